@@ -1,0 +1,27 @@
+"""Chunkscope without Qt: open, read, edit and save N5, zarr and netCDF stores. See docs/python.md."""
+
+from .changes import Change, DeleteAttribute, Reencode, Relabel, RenameAttribute, SetAttribute, differences
+from .codecs.catalog import Codec
+from .errors import (
+    BadMetadata,
+    Cancelled,
+    ChunkscopeError,
+    DamagedChunk,
+    NodeNotFound,
+    NotAStore,
+    Refusal,
+    SaveFailed,
+)
+from .formats.registry import factory_for
+from .nodes import Array, BrokenNode, Group, Node
+from .progress import Progress
+from .saving.save import save
+from .spec import ArraySpec
+from .store import Store, open_store
+
+__all__ = [
+    "Array", "ArraySpec", "BadMetadata", "BrokenNode", "Cancelled", "Change", "ChunkscopeError", "Codec",
+    "DamagedChunk", "DeleteAttribute", "Group", "Node", "NodeNotFound", "NotAStore", "Progress", "Reencode",
+    "Refusal", "Relabel", "RenameAttribute", "SaveFailed", "SetAttribute", "Store", "differences", "factory_for",
+    "open_store", "save",
+]  # fmt: skip

@@ -1,0 +1,16 @@
+"""Staged changes: edits as objects that lie over a store until they are saved."""
+
+from .attributes import DeleteAttribute, RenameAttribute, SetAttribute
+from .base import Change, Difference, differences
+from .encoding import Reencode, Relabel
+
+__all__ = [
+    "Change",
+    "DeleteAttribute",
+    "Difference",
+    "Reencode",
+    "Relabel",
+    "RenameAttribute",
+    "SetAttribute",
+    "differences",
+]

@@ -1,0 +1,100 @@
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import dtypes, paths
+from ..attributes.value import Attribute
+from ..codecs.catalog import chain_text
+from ..conventions.display import value_text
+from ..errors import Refusal, shown_path
+from ..record import Record
+from ..spec import ArraySpec
+from ..text import shape_text
+
+if TYPE_CHECKING:
+    from ..store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Change(ABC):
+    path: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", paths.normalise(self.path))
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """What the change does, to follow "Undo" or "Cannot"."""
+
+    @abstractmethod
+    def _apply(self, record: Record) -> Record: ...
+
+    def applied(self, record: Record) -> Record:
+        """The node after the change, or a Refusal. This never touches storage."""
+        try:
+            if record.problem:
+                raise Refusal(f"its metadata must be mended first ({record.problem})")
+            return self._apply(record)
+        except Refusal as refusal:
+            raise Refusal(f"{shown_path(self.path)}: cannot {self.summary}: {refusal}.") from None
+
+
+class Difference(NamedTuple):
+    """One line of the diff between a store and its preview. None stands for "not there"."""
+
+    path: str
+    subject: str
+    before: str | None
+    after: str | None
+    effect: str
+
+
+def differences(preview: "Store") -> list[Difference]:
+    """The net effect of the staged changes."""
+    return [
+        difference
+        for path in preview.edited_paths
+        for difference in node_differences(preview.stored_record(path), preview[path].record)
+    ]
+
+
+def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
+    for name in {**stored.attributes, **edited.attributes}:
+        before, after = _attribute(stored, name), _attribute(edited, name)
+        if before is None or not before.same_as(after):
+            typed = bool(before and after and before.type != after.type)
+            texts = (a and (f"{a.text} ({a.type})" if typed else a.text) for a in (before, after))
+            yield Difference(stored.path, f"attribute {name}", next(texts), next(texts), "metadata")
+    if stored.encoding and edited.encoding and encoding_changed(stored, edited):
+        before, after = _described(stored.encoding.spec), _described(edited.encoding.spec)
+        effect = "re-encode" if edited.reencoding else "relabel"
+        changed = [subject for subject in before if before[subject] != after[subject]]
+        for subject in changed:
+            yield Difference(stored.path, subject, before[subject], after[subject], effect)
+        if not changed:
+            yield Difference(stored.path, "chunks", "as stored", "written anew" if edited.reencoding else "described anew", effect)
+
+
+def encoding_changed(stored: Record, edited: Record) -> bool:
+    if stored.encoding is None or edited.encoding is None:
+        return False
+    return edited.reencoding is not None or not stored.encoding.spec.stores_like(edited.encoding.spec)
+
+
+def _attribute(record: Record, name: str) -> Attribute | None:
+    return record.factory.attributes.understood(record, name) if name in record.attributes else None
+
+
+def _described(spec: ArraySpec) -> dict[str, str]:
+    return {
+        "shape": shape_text(spec.shape),
+        "type": dtypes.type_name(spec.dtype),
+        "byte order": dtypes.byte_order(spec.dtype) or "none",
+        "fill value": "none" if spec.fill is None else value_text(spec.fill),
+        "chunks": "contiguous" if spec.chunks is None else shape_text(spec.chunks),
+        "shards": "none" if spec.shards is None else shape_text(spec.shards),
+        "order": spec.order_name,
+        "codecs": chain_text(spec.codecs),
+    }

@@ -1,0 +1,210 @@
+"""Compressors and checksums. Each decodes into no more room than the chunk should need."""
+
+import bz2
+import lzma
+import struct
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import imagecodecs
+import numpy as np
+
+from ..limits import MAX_CHUNK_BYTES
+from .stages import Buffer, ByteStage, as_bytes
+
+
+@dataclass
+class Compressor(ByteStage):
+    # Levels do not change how a stream decodes, so two stages that differ only in them are equal.
+    settings: Mapping[str, Any] = field(compare=False)
+
+
+def check_claim(claimed: int, size: int | None) -> None:
+    if size is not None and claimed != size:
+        raise ValueError(f"its header promises {claimed:,} bytes where the shape and type need {size:,}")
+    if not 0 <= claimed <= MAX_CHUNK_BYTES:
+        raise ValueError(f"its header promises {claimed:,} bytes, past the limit for a chunk")
+
+
+def _streamed(start: Callable[[], Any], data: Buffer, size: int | None) -> bytes:
+    """Decompress one stream, or several that follow each other."""
+    room = MAX_CHUNK_BYTES if size is None else size
+    rest, parts = as_bytes(data), []
+    while not parts or (len(rest) and room):
+        stream = start()
+        parts.append(stream.decompress(rest, room + 1))
+        room -= len(parts[-1])
+        if room < 0:
+            raise ValueError("it holds more bytes than the shape and type need")
+        if not stream.eof:
+            raise ValueError("the stream ends early")
+        rest = stream.unused_data
+    return b"".join(parts)
+
+
+class Zlib(Compressor):
+    name = "zlib"
+    _window_bits = 15
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        if size:
+            try:
+                result = self._decode_whole(as_bytes(data), size)
+                if len(result) == size:
+                    return result
+            except RuntimeError:
+                pass  # libdeflate is the fast one; zlib says what is wrong, and reads multi-member gzip
+        return _streamed(lambda: zlib.decompressobj(self._window_bits), data, size)
+
+    def _decode_whole(self, data: memoryview, size: int) -> Buffer:
+        return imagecodecs.deflate_decode(data, out=size)
+
+    def encode(self, data: Buffer) -> Buffer:
+        return imagecodecs.deflate_encode(as_bytes(data), self._level)
+
+    @property
+    def _level(self) -> int:
+        level = self.settings.get("level", 6)
+        return 6 if level < 0 else level
+
+
+class Gzip(Zlib):
+    name = "gzip"
+    _window_bits = 31
+
+    def _decode_whole(self, data: memoryview, size: int) -> Buffer:
+        if data[:2] != b"\x1f\x8b":
+            raise ValueError("it does not begin with a gzip header")
+        return imagecodecs.gzip_decode(data, out=size)
+
+    def encode(self, data: Buffer) -> Buffer:
+        return imagecodecs.gzip_encode(as_bytes(data), self._level)
+
+
+class Bzip2(Compressor):
+    name = "bz2"
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        return _streamed(bz2.BZ2Decompressor, data, size)
+
+    def encode(self, data: Buffer) -> Buffer:
+        return bz2.compress(as_bytes(data), self.settings.get("level", 9))
+
+
+@dataclass
+class Lzma(Compressor):
+    container: int = lzma.FORMAT_XZ
+    filters: list[dict[str, Any]] | None = None
+    name = "lzma"
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        filters = self.filters if self.container == lzma.FORMAT_RAW else None
+        return _streamed(lambda: lzma.LZMADecompressor(self.container, filters=filters), data, size)
+
+    def encode(self, data: Buffer) -> Buffer:
+        preset = None if self.filters else self.settings.get("preset")
+        return lzma.compress(as_bytes(data), self.container, self.settings.get("check", -1), preset, self.filters)
+
+
+class Zstd(Compressor):
+    name = "zstd"
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        data = as_bytes(data)
+        if len(data) < 5:
+            raise ValueError("the stream ends early")
+        return imagecodecs.zstd_decode(data, out=size) if size else self._library().decode(data)
+
+    def encode(self, data: Buffer) -> Buffer:
+        return self._library().encode(as_bytes(data))
+
+    def _library(self) -> Any:
+        from numcodecs.zstd import Zstd
+
+        return Zstd(self.settings.get("level", 3), bool(self.settings.get("checksum")))
+
+
+class Blosc(Compressor):
+    name = "blosc"
+    _header = struct.Struct("<4xI4xI")
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        data = as_bytes(data)
+        if len(data) < self._header.size or data[0] != 2:
+            raise ValueError("it does not begin with a blosc header")
+        decoded, stored = self._header.unpack_from(data)
+        if stored > len(data):  # blosc itself would read past the end
+            raise ValueError(f"it is cut to {len(data):,} of {stored:,} bytes")
+        check_claim(decoded, size)
+        return imagecodecs.blosc_decode(data, numthreads=1) if decoded else b""
+
+    def encode(self, data: Buffer) -> Buffer:
+        width = self.settings.get("typesize") or (data.itemsize if isinstance(data, np.ndarray) else 1)
+        shuffle = self.settings.get("shuffle", 1)
+        return imagecodecs.blosc_encode(
+            as_bytes(data),
+            self.settings.get("clevel", 5),
+            compressor=self.settings.get("cname", "lz4"),
+            shuffle=(2 if width == 1 else 1) if shuffle == -1 else shuffle,
+            typesize=width,
+            blocksize=self.settings.get("blocksize", 0),
+            numthreads=1,
+        )
+
+
+class Lz4(Compressor):
+    """numcodecs' framing: the decoded length, then one block."""
+
+    name = "lz4"
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        data = as_bytes(data)
+        claimed = int.from_bytes(data[:4], "little")
+        check_claim(claimed, size)
+        return imagecodecs.lz4_decode(data[4:], out=claimed)
+
+    def encode(self, data: Buffer) -> Buffer:
+        return imagecodecs.lz4_encode(as_bytes(data), self.settings.get("acceleration", 1), header=True)
+
+
+@dataclass
+class Checksum(ByteStage):
+    """Four little-endian bytes before or after the data."""
+
+    name: str
+    at_start: bool = False
+
+    def encoded_size(self, size: int) -> int:
+        return size + 4
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        data = as_bytes(data)
+        if len(data) < 4:
+            raise ValueError("it is too short to hold a checksum")
+        stored, body = (data[:4], data[4:]) if self.at_start else (data[-4:], data[:-4])
+        if stored != (computed := self._of(body)):
+            raise ValueError(f"the stored checksum is {stored.hex()}, but the data gives {computed.hex()}")
+        return body
+
+    def encode(self, data: Buffer) -> Buffer:
+        body = as_bytes(data)
+        return b"".join((self._of(body), body) if self.at_start else (body, self._of(body)))
+
+    def _of(self, body: memoryview) -> bytes:
+        return CHECKSUMS[self.name](body).to_bytes(4, "little")
+
+
+def _crc32c(data: memoryview) -> int:
+    import google_crc32c
+
+    return google_crc32c.value(bytes(data))
+
+
+CHECKSUMS: dict[str, Callable[[memoryview], int]] = {
+    "crc32c": _crc32c,
+    "crc32": zlib.crc32,
+    "adler32": zlib.adler32,
+    "fletcher32": lambda data: imagecodecs.h5checksum_fletcher32(data),
+}

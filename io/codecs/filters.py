@@ -1,0 +1,148 @@
+"""Stages that numcodecs and imagecodecs run as they are: value filters, object codecs, image codecs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import imagecodecs
+import numpy as np
+
+from .. import dtypes
+from .catalog import Codec
+from .stages import ArrayStage, Buffer, ByteStage, Form, Serializer, as_bytes
+
+# Only listed codecs ever run: numcodecs' registry also holds pickle, and whatever plugins are installed.
+VALUE_FILTERS = {"delta", "fixedscaleoffset", "quantize", "astype", "packbits", "bitround", "categorize"}
+OBJECT_CODECS = {"vlen-utf8", "vlen-bytes", "vlen-array", "json2", "msgpack2", "categorize"}
+OPAQUE_CODECS = {"base64", "jenkins_lookup3"}
+IMAGE_CODECS = {
+    f"imagecodecs_{name}"
+    for name in (
+        *("avif", "bitshuffle", "blosc", "blosc2", "brotli", "deflate", "delta", "floatpred", "jpeg", "jpeg2k"),
+        *("jpegls", "jpegxl", "jpegxr", "lerc", "lz4", "lzma", "lzw", "packbits", "png", "webp", "zlib", "zstd"),
+    )
+}
+
+
+def _library_codec(codec: Codec) -> Any:
+    if codec.name in IMAGE_CODECS:
+        from imagecodecs import numcodecs as adapters
+
+        kind = next(k for k in vars(adapters).values() if getattr(k, "codec_id", None) == codec.name)
+        return kind.from_config(dict(codec.settings))
+    import numcodecs
+
+    return numcodecs.get_codec({**codec.settings, "id": codec.name})
+
+
+@dataclass
+class LibraryStage(ByteStage):
+    codec: Codec
+
+    def __post_init__(self) -> None:
+        self.name = self.codec.name
+        self._library = _library_codec(self.codec)
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        return self._library.decode(as_bytes(data))
+
+
+class ValueFilter(LibraryStage):
+    """A filter that reads its input as one type and writes another, as zarr v2 chains them."""
+
+    def types(self, incoming: np.dtype) -> tuple[np.dtype, np.dtype]:
+        """The type that goes in and the type that comes out."""
+        library = self._library
+        if self.name == "packbits":
+            return np.dtype(bool), np.dtype(np.uint8)
+        if self.name == "astype":
+            return library.decode_dtype, library.encode_dtype
+        return getattr(library, "dtype", incoming), getattr(library, "astype", incoming)
+
+    def encoded_size(self, size: int) -> int:
+        if self.name == "packbits":
+            return 1 + -(-size // 8)
+        wide, narrow = self.types(np.dtype(np.uint8))
+        return size // wide.itemsize * narrow.itemsize
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        return data if self.name == "bitround" else super().decode(data, size)
+
+    def encode(self, data: Buffer) -> Buffer:
+        if self.name != "bitround":
+            return self._library.encode(data)
+        values = np.asarray(data)
+        plain = values.astype(dtypes.native(values.dtype))
+        return self._library.encode(plain).view(plain.dtype).astype(values.dtype)
+
+
+@dataclass
+class ArrayFilter(ArrayStage):
+    """The same filter ahead of the bytes codec, as zarr v3 chains it."""
+
+    inner: ValueFilter
+
+    def __post_init__(self) -> None:
+        self.name = self.inner.name
+
+    def encoded_form(self, form: Form) -> Form:
+        shape = (self.inner.encoded_size(form.count),) if self.name == "packbits" else form.shape
+        return Form(shape, self.inner.types(form.dtype)[1])
+
+    def decode(self, values: np.ndarray, form: Form) -> np.ndarray:
+        wide, narrow = self.inner.types(form.dtype)
+        flat = self.inner.decode(np.ascontiguousarray(values, narrow), None)
+        return np.frombuffer(as_bytes(flat), wide).reshape(form.shape)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        flat = np.ascontiguousarray(values, self.inner.types(values.dtype)[0]).reshape(-1)
+        return np.asarray(self.inner.encode(flat)).reshape(self.encoded_form(Form(values.shape, values.dtype)).shape)
+
+
+@dataclass
+class ObjectSerializer(Serializer):
+    codec: Codec
+
+    def __post_init__(self) -> None:
+        self.name = self.codec.name
+        self._library = _library_codec(self.codec)
+
+    def decode(self, data: Buffer, form: Form) -> np.ndarray:
+        data = as_bytes(data)
+        if self.name.startswith("vlen") and (count := int.from_bytes(data[:4], "little")) != form.count:
+            raise ValueError(f"it holds {count:,} elements where the shape needs {form.count:,}")
+        return np.asarray(self._library.decode(data), object).reshape(form.shape)
+
+    def encode(self, values: np.ndarray) -> Buffer:
+        return self._library.encode(np.array(values, object, order="C").reshape(-1))
+
+
+def object_dtype(codec: Codec) -> np.dtype:
+    if codec.name == "vlen-array":
+        return dtypes.ragged(np.dtype(codec.settings["dtype"]))
+    kinds = {"vlen-utf8": dtypes.TEXT, "categorize": dtypes.TEXT, "vlen-bytes": dtypes.BYTES}
+    return kinds.get(codec.name, np.dtype(object))
+
+
+def object_codec(dtype: np.dtype) -> Codec:
+    vlen = dtypes.vlen_of(dtype)
+    if isinstance(vlen, np.dtype):
+        return Codec("vlen-array", {"dtype": vlen.str})
+    return Codec({str: "vlen-utf8", bytes: "vlen-bytes", None: "json2"}[vlen])
+
+
+@dataclass
+class NumberCompressor(ByteStage):
+    """zfp and pcodec, which compress numbers rather than bytes."""
+
+    name: str
+    dtype: np.dtype
+    settings: Mapping[str, Any] = field(compare=False)
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        if self.name == "zfpy":
+            values = imagecodecs.zfp_decode(as_bytes(data))
+        else:
+            shape = None if size is None else (size // self.dtype.itemsize,)
+            values = imagecodecs.pcodec_decode(as_bytes(data), shape, dtypes.native(self.dtype))
+        return values.astype(self.dtype, copy=False)

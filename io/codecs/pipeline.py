@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import DecodeFailure, explain
+from .stages import ArrayStage, Buffer, ByteStage, FixedBytes, Form, Serializer, Shuffle, as_bytes, interleave
+
+
+@dataclass(eq=False)
+class Pipeline:
+    """A chunk's way from values to stored bytes and back."""
+
+    dtype: np.dtype
+    array_stages: Sequence[ArrayStage]
+    serializer: Serializer
+    byte_stages: Sequence[ByteStage]
+    _plans: dict[tuple[int, ...], tuple[list[Form], list[int | None]]] = field(default_factory=dict)
+
+    crops_edges = False
+
+    @property
+    def stages(self) -> tuple[object, ...]:
+        """Two pipelines with equal stages read each other's chunks."""
+        return (type(self), *self.array_stages, self.serializer, *self.byte_stages)
+
+    def encoded_size(self, shape: tuple[int, ...]) -> int | None:
+        return self._plan(shape)[1][-1]
+
+    def decode(
+        self, data: Buffer, shape: tuple[int, ...], within: tuple[slice, ...] | None = None, skipped: int = 0
+    ) -> np.ndarray:
+        """The chunk's values, or the part `within` it. Bit i of `skipped` says that byte stage i was not applied."""
+        if skipped:
+            applied = [stage for position, stage in enumerate(self.byte_stages) if not skipped >> position & 1]
+            return Pipeline(self.dtype, self.array_stages, self.serializer, applied).decode(data, shape, within)
+        forms, sizes = self._plan(shape)
+        stage = self.serializer
+        try:
+            for position in range(len(self.byte_stages) - 1, -1, -1):
+                stage = self.byte_stages[position]
+                if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
+                    return part
+                data = stage.decode(data, sizes[position])
+            stage = self.serializer
+            values = stage.decode(data, forms[-1])
+            for position in range(len(self.array_stages) - 1, -1, -1):
+                stage = self.array_stages[position]
+                values = stage.decode(values, forms[position])
+        except Exception as error:  # each library has its own exceptions for bad input
+            raise DecodeFailure(stage.name, explain(error)) from error
+        return values[within] if within else values
+
+    def elements(self, data: Buffer, shape: tuple[int, ...], skipped: int = 0) -> np.ndarray:
+        """The chunk's values, flat and in the order that they are stored."""
+        return self.decode(data, shape, None, skipped).ravel("K")
+
+    def encode(self, values: np.ndarray) -> memoryview:
+        for array_stage in self.array_stages:
+            values = array_stage.encode(values)
+        data = self.serializer.encode(values)
+        for byte_stage in self.byte_stages:
+            data = byte_stage.encode(data)
+        return as_bytes(data)
+
+    def _plan(self, shape: tuple[int, ...]) -> tuple[list[Form], list[int | None]]:
+        """What enters each stage when encoding, and what leaves the last."""
+        if shape not in self._plans:
+            forms = [Form(shape, self.dtype)]
+            for array_stage in self.array_stages:
+                forms.append(array_stage.encoded_form(forms[-1]))
+            sizes = [self.serializer.encoded_size(forms[-1])]
+            for byte_stage in self.byte_stages:
+                sizes.append(None if sizes[-1] is None else byte_stage.encoded_size(sizes[-1]))
+            self._plans[shape] = forms, sizes
+        return self._plans[shape]
+
+    def _unshuffle_part(self, data: Buffer, form: Form, within: tuple[slice, ...]) -> np.ndarray | None:
+        """Unshuffling can cost more than inflating, so do it only for the elements that are wanted."""
+        shuffle, serializer = self.byte_stages[0], self.serializer
+        if self.array_stages or not (isinstance(shuffle, Shuffle) and isinstance(serializer, FixedBytes)):
+            return None
+        if shuffle.width != serializer.dtype.itemsize:
+            return None
+        planes = np.frombuffer(serializer.exact(data, form), np.uint8).reshape(shuffle.width, *form.shape)
+        planes = planes[(slice(None), *within)]
+        part = np.empty((*planes.shape[1:], shuffle.width), np.uint8)
+        interleave(planes, part)
+        return part.view(serializer.dtype)[..., 0]

@@ -1,0 +1,150 @@
+"""The three kinds of pipeline stage, and those that only rearrange values."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import Refusal
+
+# Bytes, or a flat array. An array keeps its type on the way out, which tells blosc the element size.
+Buffer = bytes | bytearray | memoryview | np.ndarray
+
+
+def as_bytes(data: Buffer) -> memoryview:
+    if isinstance(data, np.ndarray):
+        return np.ascontiguousarray(data).reshape(-1).view(np.uint8).data
+    return memoryview(data)
+
+
+class Form(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @property
+    def count(self) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return math.prod(self.shape)
+
+
+class ArrayStage(ABC):
+    """Array to array."""
+
+    name: str
+
+    def encoded_form(self, form: Form) -> Form:
+        return form
+
+    @abstractmethod
+    def decode(self, values: np.ndarray, form: Form) -> np.ndarray: ...
+
+    @abstractmethod
+    def encode(self, values: np.ndarray) -> np.ndarray: ...
+
+
+class Serializer(ABC):
+    """Array to bytes."""
+
+    name: str
+
+    def encoded_size(self, form: Form) -> int | None:
+        return None
+
+    @abstractmethod
+    def decode(self, data: Buffer, form: Form) -> np.ndarray: ...
+
+    @abstractmethod
+    def encode(self, values: np.ndarray) -> Buffer: ...
+
+
+class ByteStage(ABC):
+    """Bytes to bytes."""
+
+    name: str
+
+    def encoded_size(self, size: int) -> int | None:
+        return None
+
+    @abstractmethod
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        """`size` is the length that the result should have, where that is known."""
+
+    def encode(self, data: Buffer) -> Buffer:
+        raise Refusal(f"{self.name} can be read but not written. Choose another codec.")
+
+
+@dataclass
+class Transpose(ArrayStage):
+    order: tuple[int, ...]
+    name = "transpose"
+
+    def encoded_form(self, form: Form) -> Form:
+        return Form(tuple(form.shape[axis] for axis in self.order), form.dtype)
+
+    def decode(self, values: np.ndarray, form: Form) -> np.ndarray:
+        return values.transpose([self.order.index(axis) for axis in range(len(self.order))])
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        return values.transpose(self.order)
+
+
+def transposition(order: tuple[int, ...]) -> list[ArrayStage]:
+    return [] if list(order) == sorted(order) else [Transpose(order)]
+
+
+@dataclass
+class FixedBytes(Serializer):
+    """Elements one after another, in the byte order of `dtype`."""
+
+    dtype: np.dtype
+    name = "bytes"
+
+    def encoded_size(self, form: Form) -> int:
+        return form.count * self.dtype.itemsize
+
+    def decode(self, data: Buffer, form: Form) -> np.ndarray:
+        return np.frombuffer(self.exact(data, form), self.dtype).reshape(form.shape)
+
+    def exact(self, data: Buffer, form: Form) -> memoryview:
+        data = as_bytes(data)
+        if len(data) != self.encoded_size(form):
+            raise ValueError(f"{len(data):,} bytes where the shape and type need {self.encoded_size(form):,}")
+        return data
+
+    def encode(self, values: np.ndarray) -> Buffer:
+        return np.ascontiguousarray(values, self.dtype).reshape(-1)
+
+
+@dataclass
+class Shuffle(ByteStage):
+    """Bytes past the last whole element stay in place, as HDF5 leaves a checksum that it shuffles."""
+
+    width: int
+    name = "shuffle"
+
+    def encoded_size(self, size: int) -> int:
+        return size
+
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        source, result, whole = self._split(data)
+        interleave(source[:whole].reshape(self.width, -1), result[:whole].reshape(-1, self.width))
+        return result
+
+    def encode(self, data: Buffer) -> Buffer:
+        source, result, whole = self._split(data)
+        result[:whole].reshape(self.width, -1)[...] = source[:whole].reshape(-1, self.width).T
+        return result
+
+    def _split(self, data: Buffer) -> tuple[np.ndarray, np.ndarray, int]:
+        source = np.frombuffer(as_bytes(data), np.uint8)
+        whole = len(source) - len(source) % self.width
+        result = np.empty_like(source)
+        result[whole:] = source[whole:]
+        return source, result, whole
+
+
+def interleave(planes: Any, out: np.ndarray) -> None:
+    # One long strided copy per plane is several times faster than numpy's transposed copy.
+    for position, plane in enumerate(planes):
+        out[..., position] = plane

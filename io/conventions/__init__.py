@@ -1,0 +1,1 @@
+"""What stored values mean: CF masking, packing and time, OME axes, and coordinates."""

@@ -1,0 +1,1 @@
+"""Reading and writing chunked values, the same way for every format."""

@@ -1,0 +1,114 @@
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..codecs.pipeline import Pipeline
+from ..errors import DamagedChunk, DecodeFailure, explain
+from ..progress import Progress
+from .cache import ChunkCache
+from .grid import Box, Index, Piece, box_shape, largest
+from .pool import WORKERS, for_each
+from .source import BoxSource, ChunkSource, Source, StoredChunk
+
+# Below this, a chunk spends longer in Python than in its codec, and threads only fight over the GIL.
+_THREADED_CHUNK_BYTES = 2**14
+
+
+@dataclass
+class Reading:
+    """The values of a box, and the parts of it that hold no stored data."""
+
+    values: np.ndarray
+    missing: list[tuple[slice, ...]] = field(default_factory=list)
+    damaged: list[tuple[tuple[slice, ...], DamagedChunk]] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, path: str, source: Source, pipeline: Pipeline | None, dtype: np.dtype, fill: Any) -> None:
+        self.path, self.source, self.pipeline, self.fill = path, source, pipeline, fill
+        self.dtype = dtypes.native(dtype)
+        self._fill = dtypes.filled((), self.dtype, fill)
+        self._chunk_bytes = math.prod(largest(source.grid.chunks)) * dtype.itemsize
+
+    def read(
+        self, box: Box, *, tolerant: bool = False, cache: ChunkCache | None = None, progress: Progress | None = None
+    ) -> Reading:
+        """Read a box. A damaged chunk raises, unless `tolerant` asks for it to be listed."""
+        stored = self._stored_part(box)
+        if isinstance(self.source, BoxSource) and stored == box:
+            try:
+                if (values := self.source.read_box(box)) is not None:
+                    return Reading(values)
+            except (DecodeFailure, OSError):
+                pass  # chunk by chunk, below, finds which part is at fault
+
+        # Zeroed where the type has padding, so that equal values are equal bytes.
+        reading = Reading((np.zeros if self.dtype.names else np.empty)(box_shape(box), self.dtype))
+        for axis, (span, part) in enumerate(zip(box, stored, strict=True)):
+            if len(part) < len(span):
+                beyond = tuple(slice(len(part) if a == axis else 0, len(s)) for a, s in enumerate(box))
+                reading.values[beyond] = self._fill
+                reading.missing.append(beyond)
+
+        def place(piece: Piece) -> None:
+            if progress:
+                progress.check()
+            try:
+                values = self._read_piece(piece, stored, cache)
+                if values is None:
+                    reading.missing.append(piece.in_box)
+            except DamagedChunk as damage:
+                if not tolerant:
+                    raise
+                values = None
+                reading.damaged.append((piece.in_box, damage))
+            reading.values[(*piece.in_box, ...)] = self._fill if values is None else values
+
+        pieces = list(self.source.grid.split(stored))
+        threaded = self._chunk_bytes >= _THREADED_CHUNK_BYTES and not self.dtype.hasobject
+        for_each(place, pieces, min(WORKERS, len(pieces)) if threaded else 1)
+        return reading
+
+    def fetch(self, chunk: Index) -> StoredChunk | None:
+        assert isinstance(self.source, ChunkSource)
+        try:
+            return self.source.fetch(chunk)
+        except (DecodeFailure, OSError) as error:
+            raise self.damage(chunk, error) from error
+
+    def decode(self, chunk: Index, stored: StoredChunk, within: tuple[slice, ...] | None = None) -> np.ndarray:
+        """A chunk's values, overhang included, or the part `within` it."""
+        assert self.pipeline
+        try:
+            if not len(stored.data):
+                raise DecodeFailure("file", "it is empty")
+            return self.pipeline.decode(stored.data, self.source.grid.extent(chunk), within, stored.skipped)
+        except DecodeFailure as error:
+            raise self.damage(chunk, error) from error
+
+    def damage(self, chunk: Index, error: Exception) -> DamagedChunk:
+        return DamagedChunk(self.path, self.source.key(chunk), explain(error))
+
+    def _read_piece(self, piece: Piece, box: Box, cache: ChunkCache | None) -> np.ndarray | None:
+        if isinstance(self.source, BoxSource):
+            try:
+                return self.source.read_box(tuple(span[part] for span, part in zip(box, piece.in_box, strict=True)))
+            except (DecodeFailure, OSError) as error:
+                raise self.damage(piece.chunk, error) from error
+        key = (self.source, piece.chunk)
+        values = cache.get(key) if cache else None
+        if values is None:
+            stored = self.fetch(piece.chunk)
+            if stored is None or cache is None:
+                return stored and self.decode(piece.chunk, stored, piece.in_chunk)
+            cache.put(key, values := self.decode(piece.chunk, stored))
+        return values[(*piece.in_chunk, ...)]
+
+    def _stored_part(self, box: Box) -> Box:
+        if self.source.stored_shape is None:
+            return box
+        limits = zip(box, self.source.stored_shape, strict=True)
+        return tuple(range(span.start, min(span.stop, size), span.step) for span, size in limits)

@@ -1,0 +1,71 @@
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .. import dtypes
+from ..errors import DecodeFailure
+from ..storage import RangeFile
+from .grid import Box, ChunkGrid, Index, box_shape, slab_shape
+from .source import BoxSource, ChunkLocation
+
+SLAB_BYTES = 2**22
+# Reading through a gap this small is cheaper than another system call.
+_GAP_WORTH_READING = 2**14
+_LONGEST_READ = 2**24
+
+
+class StridedSource(BoxSource):
+    """Unchunked values in one file, read by byte range: contiguous data, or one record every `record_stride`."""
+
+    def __init__(
+        self, file: RangeFile, offset: int | None, shape: tuple[int, ...], dtype: np.dtype, record_stride: int = 0
+    ) -> None:
+        self._file, self.offset, self._dtype = file, offset, dtype
+        self.strides = [math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape))]
+        slab = slab_shape(shape, dtype.itemsize, SLAB_BYTES)
+        if record_stride:
+            self.strides[0], slab = record_stride, (1, *slab[1:])
+        self.grid = ChunkGrid(shape, slab)
+
+    def locate(self, chunk: Index) -> ChunkLocation | None:
+        return None if self.offset is None else ChunkLocation("", *self._span(self.grid.box(chunk)))
+
+    def present(self) -> Iterator[tuple[Index, int]]:
+        if self.offset is not None:
+            yield from ((chunk, self._span(self.grid.box(chunk))[1]) for chunk in self.grid)
+
+    def stored_bytes(self) -> int:
+        return 0 if self.offset is None else math.prod(self.grid.shape) * self._dtype.itemsize
+
+    def read_box(self, box: Box) -> np.ndarray | None:
+        if self.offset is None:
+            return None
+        values = np.empty(box_shape(box), dtypes.native(self._dtype))
+        if values.size:
+            self._read_into(values, box)
+        return values
+
+    def _span(self, box: Box) -> tuple[int, int]:
+        first = sum(span[0] * stride for span, stride in zip(box, self.strides, strict=True))
+        last = sum(span[-1] * stride for span, stride in zip(box, self.strides, strict=True))
+        return (self.offset or 0) + first, last - first + self._dtype.itemsize
+
+    def _read_into(self, out: np.ndarray, box: Box) -> None:
+        start, length = self._span(box)
+        steps = [span.step * stride for span, stride in zip(box, self.strides, strict=True)]
+        axis = next((axis for axis, span in enumerate(box) if len(span) > 1), None)
+        if axis is not None:
+            count = len(box[axis])
+            row_length = length - (count - 1) * steps[axis]
+            sparse = steps[axis] - row_length > _GAP_WORTH_READING
+            if sparse or length > _LONGEST_READ:
+                rows = 1 if sparse else max(1, _LONGEST_READ // steps[axis])
+                for at in range(0, count, rows):
+                    part = slice(at, at + rows)
+                    self._read_into(out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :]))
+                return
+        data = self._file.read(start, length)
+        if len(data) < length:
+            raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {start + length:,}")
+        out[...] = np.ndarray(out.shape, self._dtype, data, strides=steps)

@@ -1,0 +1,37 @@
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..record import Record
+from .factory import Factory
+
+if TYPE_CHECKING:
+    from ..nodes import Node
+    from ..saving.staging import Edit, Staging
+
+
+class Backend(ABC):
+    """A format's view of one store. Safe to call from any thread."""
+
+    location: Path
+    factory: Factory
+    read_only_reason: str | None = None
+
+    @abstractmethod
+    def record(self, path: str) -> Record | None:
+        """None if there is no such node. Bad metadata gives a record with a `problem`, never an error."""
+
+    @abstractmethod
+    def children(self, path: str) -> list[Record]: ...
+
+    @abstractmethod
+    def metadata_text(self, node: "Node") -> dict[str, str]:
+        """The node's metadata with its staged changes, under a heading for each document."""
+
+    @abstractmethod
+    def prepare_save(self, edits: Sequence["Edit"], staging: "Staging") -> None:
+        """Make the new files in `staging`, read them back, and tell it which to swap in."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,114 @@
+"""The attribute factory: the one way from a format-free request to attributes that a format can store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..attributes.rules import AttributeRules
+from ..attributes.value import Attribute
+from ..codecs.catalog import CodecInfo
+from ..codecs.pipeline import Pipeline
+from ..record import Record
+from ..spec import Adjustment, ArraySpec
+from .fitting import Fitting
+from .fitting_codecs import fit_codecs
+from .markers import marked_dtype
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayAttributes(ABC):
+    """An array's metadata, valid for one format. Chunks are read and written through these alone."""
+
+    spec: ArraySpec
+    """The array as it is stored."""
+    markers: Mapping[str, Attribute] = field(default_factory=dict, kw_only=True)
+    """The attributes that go with it to carry meaning: the bool marker, dimension names."""
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """Raises BadMetadata for a codec that cannot be run."""
+        return self._build_pipeline()
+
+    @abstractmethod
+    def _build_pipeline(self) -> Pipeline: ...
+
+    def to_spec(self) -> ArraySpec:
+        """The array as it is meant, ready for any format's factory."""
+        dtype = marked_dtype(self.spec.dtype, self.markers)
+        if dtype is None:
+            return self.spec
+        fill = None if self.spec.fill is None else np.asarray(self.spec.fill, self.spec.dtype)
+        fill = None if fill is None else (fill != 0 if dtype.kind == "b" else fill.view(dtype))[()]
+        return replace(self.spec, dtype=dtype, fill=fill)
+
+    def with_attributes(self, attributes: Mapping[str, Attribute]) -> "ArrayAttributes":
+        """The same encoding, with what the format keeps among the user's attributes read from them."""
+        markers = {name: attributes[name] for name in ("dtype",) if name in attributes}
+        names = self._dimension_names(attributes)
+        if markers == self.markers and names == self.spec.dimension_names:
+            return self
+        return replace(self, spec=replace(self.spec, dimension_names=names), markers=markers)
+
+    def _dimension_names(self, attributes: Mapping[str, Attribute]) -> tuple[str | None, ...]:
+        return self.spec.dimension_names
+
+
+class Made(NamedTuple):
+    attributes: ArrayAttributes
+    adjustments: tuple[Adjustment, ...]
+
+
+class Factory(ABC):
+    name: ClassVar[str]
+    """As `--to` spells it."""
+    title: str
+    codecs: Mapping[str, CodecInfo]
+    """The codecs that can be written, with their settings and ranges."""
+    attributes: AttributeRules
+    max_codecs: ClassVar[int] = 8
+    has_shards: ClassVar[bool] = False
+    has_chunks: ClassVar[bool] = True
+    orders: ClassVar[tuple[str, ...]] = ("C",)
+    """Of "C", "F" and "any"."""
+
+    def create(self, spec: ArraySpec, like: ArrayAttributes | None = None) -> Made:
+        """Attributes for this format, with what had to change; or a Refusal.
+
+        `like` is the array's present encoding, when this is an edit: all else in its metadata is kept.
+        """
+        fitting = Fitting(spec, self.title)
+        self._fit_type(fitting)
+        self._fit_layout(fitting)
+        fitting.check_layout()
+        fit_codecs(fitting, self.codecs, self.max_codecs, like.spec.codecs if like else ())
+        self._fit_rest(fitting)
+        attributes = self._build(replace(fitting.spec, asked=frozenset()), fitting.markers, like)
+        return Made(attributes, tuple(fitting.adjustments))
+
+    def why_no_relabel(self, spec: ArraySpec) -> str | None:
+        """Why the codecs that this array's metadata names cannot be corrected, if they cannot."""
+        return self.why_no_codecs(spec)
+
+    def why_no_codecs(self, spec: ArraySpec) -> str | None:
+        """Why this array cannot have codecs in this format, if it cannot."""
+        return None
+
+    def mask_value(self, record: Record, xarray_conventions: bool) -> Any:
+        """The stored value that means "no data", wherever this format keeps it."""
+        return self.attributes.understood(record, "_FillValue").value if "_FillValue" in record.attributes else None
+
+    @abstractmethod
+    def _fit_type(self, fitting: Fitting) -> None: ...
+
+    @abstractmethod
+    def _fit_layout(self, fitting: Fitting) -> None: ...
+
+    def _fit_rest(self, fitting: Fitting) -> None:  # noqa: B027 - most formats need nothing more
+        pass
+
+    @abstractmethod
+    def _build(self, spec: ArraySpec, markers: dict[str, Attribute], like: Any) -> ArrayAttributes: ...

@@ -1,0 +1,33 @@
+"""Small things that every user of h5py here needs."""
+
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ... import dtypes
+
+# h5py's low-level modules are compiled and carry no type information.
+h5: Any = h5py
+# What h5py raises, variously, for a damaged or unusual object.
+HDF5_ERRORS = (OSError, RuntimeError, KeyError, ValueError, TypeError)
+
+NOT_A_VARIABLE = b"This is a netCDF dimension but not a netCDF variable."
+NON_COORDINATE = "_nc4_non_coord_"
+
+
+def address(identifier: Any) -> int:
+    return h5.h5o.get_info(identifier).addr
+
+
+def our_dtype(dtype: np.dtype) -> np.dtype:
+    """h5py's dtype with all variable-length text as str, and an array type as a struct of one field."""
+    if dtype.subdtype:
+        return np.dtype([("value", our_dtype(dtype.base), dtype.shape)])
+    if dtypes.vlen_of(dtype) in (str, bytes):
+        return dtypes.TEXT
+    return np.dtype(dtype.str) if dtype.kind == "S" else dtype
+
+
+def as_text(value: Any) -> str:
+    return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,175 @@
+"""netCDF's groups, variables and dimensions, recovered from HDF5's links and dimension scales."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ... import paths
+from ...errors import explain
+from ...limits import MAX_TREE_DEPTH
+from .hdf5 import HDF5_ERRORS, NON_COORDINATE, NOT_A_VARIABLE, address, as_text, h5, our_dtype
+
+
+@dataclass(eq=False)
+class Scale:
+    """A dimension."""
+
+    name: str
+    group: str
+    size: int
+    unlimited: bool
+    dimension_id: int | None
+    measured: bool = False
+
+
+@dataclass
+class Member:
+    link: str
+    is_group: bool = False
+    problem: str | None = None
+
+
+@dataclass
+class Listing:
+    group: Any
+    address: int
+    members: dict[str, Member] = field(default_factory=dict)
+    scales: dict[int, Scale] = field(default_factory=dict)
+    types: dict[str, np.dtype] = field(default_factory=dict)
+    type_ids: dict[str, Any] = field(default_factory=dict)
+    growable: list[str] = field(default_factory=list)
+    """Links to variables with an unlimited dimension."""
+
+
+class Structure:
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._listings: dict[str, Listing] = {}
+        self._lock = threading.RLock()
+
+    def member(self, path: str) -> Member | None:
+        if not path:
+            return Member("/", is_group=True)
+        above = self.member(paths.parent(path))
+        if above is None or not above.is_group or above.problem:
+            return None
+        return self.listing(paths.parent(path)).members.get(paths.name(path))
+
+    def open(self, path: str) -> Any:
+        member = self.member(path)
+        assert member
+        return self.listing(paths.parent(path)).group[member.link] if path else self._file["/"]
+
+    def listing(self, path: str) -> Listing:
+        with self._lock:
+            if path not in self._listings:
+                group = self.open(path)
+                listing = Listing(group, address(group.id))
+                for link in group:
+                    try:
+                        self._add(listing, path, link)
+                    except HDF5_ERRORS as error:
+                        listing.members[as_text(link)] = Member(link, problem=f"HDF5 cannot open it ({explain(error)})")
+                self._listings[path] = listing
+            return self._listings[path]
+
+    def _add(self, listing: Listing, path: str, link: str) -> None:
+        name, encoded = as_text(link), link if isinstance(link, bytes) else link.encode()
+        if self._leaves_file(listing.group, encoded):
+            listing.members[name] = Member(link, problem="it is a link into another file, which is not followed")
+            return
+        identifier = h5.h5o.open(listing.group.id, encoded)
+        if isinstance(identifier, h5.h5t.TypeID):
+            listing.types[name], listing.type_ids[name] = our_dtype(identifier.dtype), identifier
+        elif isinstance(identifier, h5.h5g.GroupID):
+            above = [listing.address, *(self._listings[ancestor].address for ancestor in paths.ancestors(path))]
+            problem = "it is a link to a group that contains it" if address(identifier) in above else None
+            if len(above) > MAX_TREE_DEPTH:
+                problem = f"it lies deeper than the limit of {MAX_TREE_DEPTH} groups"
+            listing.members[name] = Member(link, True, problem)
+        else:
+            self._add_dataset(listing, path, link, identifier)
+
+    def _leaves_file(self, group: Any, link: bytes, hops: int = 16) -> bool:
+        kind = group.id.links.get_info(link).type
+        if kind != h5.h5l.TYPE_SOFT or not hops:
+            return kind != h5.h5l.TYPE_HARD
+        target = group.id.links.get_val(link)
+        group = self._file if target.startswith(b"/") else group
+        for name in (name for name in target.split(b"/") if name not in (b"", b".")):
+            if self._leaves_file(group, name, hops - 1):
+                return True
+            group = group[name]
+        return False
+
+    def _add_dataset(self, listing: Listing, path: str, link: str, identifier: Any) -> None:
+        name = as_text(link)
+        limits = identifier.get_space().get_simple_extent_dims(True) or ()
+        if limits and h5.h5ds.is_scale(identifier):
+            attributes = h5.Dataset(identifier).attrs
+            dimension_id = int(np.ravel(attributes["_Netcdf4Dimid"])[0]) if "_Netcdf4Dimid" in attributes else None
+            unlimited = limits[0] == h5.h5s.UNLIMITED
+            listing.scales[address(identifier)] = Scale(name, path, identifier.shape[0], unlimited, dimension_id)
+            if as_text(attributes.get("NAME", "")).startswith(NOT_A_VARIABLE.decode()):
+                return
+        if h5.h5s.UNLIMITED in limits:
+            listing.growable.append(link)
+        listing.members[name.removeprefix(NON_COORDINATE)] = Member(link)
+
+    def scales_of(self, group: str, dataset: Any) -> list[Scale | None]:
+        """The dimension along each axis, where the file names one."""
+        visible = [self.listing(path).scales for path in (group, *paths.ancestors(group))]
+        attributes, rank = dataset.attrs, len(dataset.shape)
+        try:
+            if "DIMENSION_LIST" in attributes:
+                references = attributes["DIMENSION_LIST"]
+                found = [self._scale_at(visible, r[-1]) if len(r) else None for r in references]
+            elif "_Netcdf4Coordinates" in attributes:
+                by_id = {scale.dimension_id: scale for scales in visible for scale in scales.values()}
+                found = [by_id.get(int(number)) for number in np.ravel(attributes["_Netcdf4Coordinates"])]
+            else:
+                found = []
+        except HDF5_ERRORS:
+            found = []
+        found = found if len(found) == rank else [None] * rank
+        if rank and found[0] is None:
+            found[0] = visible[0].get(address(dataset.id))
+        return found
+
+    def _scale_at(self, visible: list[dict[int, Scale]], reference: Any) -> Scale | None:
+        target = h5.h5r.dereference(reference, self._file.id)
+        at = address(target)
+        for scales in visible:
+            if at in scales:
+                return scales[at]
+        group = paths.parent(as_text(h5.h5i.get_name(target)).strip("/"))
+        return self.listing(group).scales.get(at) if self.member(group) else None
+
+    def length(self, scale: Scale) -> int:
+        """An unlimited dimension is as long as the longest variable along it."""
+        with self._lock:
+            if scale.unlimited and not scale.measured:
+                for path, listing in self._below(scale.group):
+                    for dataset in (listing.group[link] for link in listing.growable):
+                        for other, size in zip(self.scales_of(path, dataset), dataset.shape, strict=True):
+                            if other:
+                                other.size = max(other.size, size) if other.unlimited else other.size
+                for sibling in self.listing(scale.group).scales.values():
+                    sibling.measured = True
+            return scale.size
+
+    def _below(self, path: str) -> Iterator[tuple[str, Listing]]:
+        yield path, self.listing(path)
+        for name, member in self.listing(path).members.items():
+            if member.is_group and not member.problem:
+                yield from self._below(paths.join(path, name))
+
+    def type_name(self, group: str, kind: Any) -> str | None:
+        for path in (group, *paths.ancestors(group)):
+            for name, declared in self.listing(path).type_ids.items():
+                if declared == kind:
+                    return name
+        return None

@@ -1,0 +1,1 @@
+"""zarr v2, with xarray's and NCZarr's additions."""

@@ -1,0 +1,40 @@
+import threading
+import time
+
+from .errors import Cancelled
+
+
+class Progress:
+    """Shared between a job's threads and whoever watches or cancels it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._started = time.monotonic()
+        self.cancelled = False
+        self.activity = ""
+        self.done = 0
+        self.total = 0
+
+    def begin(self, activity: str, total: int = 0) -> None:
+        self.check()
+        self.activity, self.done, self.total = activity, 0, total
+        self._started = time.monotonic()
+
+    def advance(self, amount: int = 1) -> None:
+        self.check()
+        with self._lock:
+            self.done += amount
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    @property
+    def seconds_left(self) -> float | None:
+        done, total = self.done, self.total
+        if not 0 < done <= total:
+            return None
+        return (time.monotonic() - self._started) * (total - done) / done

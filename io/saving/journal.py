@@ -1,0 +1,112 @@
+"""One save's folder in the history: its journal, and the data that it replaced."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import paths
+from ..errors import NodeNotFound, Refusal, SaveFailed
+from .files import chunk_listing_digest, is_chunk_name, remove, sync, tree_size, write_durably
+from .locks import hdf5_lock
+from .steps import Patch, Step, step_from_json
+
+JOURNAL = "journal.json"
+SWAPPING, SAVED, REVERTING = "swapping", "saved", "reverting"
+
+
+@dataclass
+class Save:
+    location: Path
+    folder: Path
+    state: str
+    time: str
+    summary: list[str]
+    steps: list[Step]
+    watched: dict[str, str]
+    """For each array whose encoding changed, a digest of the chunks that the steps do not move."""
+
+    @classmethod
+    def load(cls, location: Path, folder: Path) -> "Save":
+        try:
+            journal = json.loads((folder / JOURNAL).read_bytes())
+            steps = [step_from_json(entry) for entry in journal["steps"]]
+            if any(paths.normalise(path) != path for path in (*(step.path for step in steps), *journal["watched"])):
+                raise ValueError("a path leads outside the store")
+            return cls(location, folder, journal["state"], journal["time"], journal["summary"], steps, journal["watched"])
+        except (ValueError, KeyError, TypeError, AttributeError, NodeNotFound) as error:
+            raise SaveFailed(
+                f"The journal {folder / JOURNAL} is damaged ({error}). If the store is sound, remove {folder}."
+            ) from error
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name)
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self.state != SAVED
+
+    @property
+    def size(self) -> int:
+        return tree_size(self.folder)
+
+    def mark(self, state: str) -> None:
+        self.state = state
+        journal = {"state": state, "time": self.time, "summary": self.summary, "watched": self.watched}
+        write_durably(self.folder / JOURNAL, json.dumps(journal | {"steps": [s.to_json() for s in self.steps]}).encode())
+
+    def slot(self, position: int) -> Path:
+        return self.folder / str(position)
+
+    def unmoved_chunks_digest(self, array: str) -> str:
+        moved = {paths.name(step.path) for step in self.steps if paths.parent(step.path) == array}
+        return chunk_listing_digest(self.location / array, moved)
+
+    def swap(self) -> None:
+        self.mark(SWAPPING)
+        self._run(list(self._placed()), forward=True)
+        self.mark(SAVED)
+
+    def undo(self) -> None:
+        """Put back what the save replaced, however far it or an earlier undo got."""
+        in_effect = [(step, target, slot) for step, target, slot in self._placed() if step.is_in_effect(target, slot)]
+        if self.state == SAVED and len(in_effect) < len(self.steps):
+            raise Refusal(f"Some of the data that the save replaced is gone from {self.folder}, so it cannot be reverted.")
+        last_at = {step.path: (step, target) for step, target, _ in in_effect}
+        changed = [str(target) for step, target in last_at.values() if not step.is_intact(target)]
+        if in_effect and not changed:
+            changed = [f"chunks of {self.location / a}" for a, d in self.watched.items() if self.unmoved_chunks_digest(a) != d]
+        if changed:
+            raise Refusal(
+                f"Another program has changed {changed[0]} since the save, and reverting would destroy its work. "
+                f"The data from before the save is in {self.folder}; `chunkscope history --discard` lets it go."
+            )
+        self.mark(REVERTING)
+        self._run(in_effect[::-1], forward=False)
+        self.discard()
+
+    def discard(self) -> None:
+        # The journal goes first: a folder without one is only litter.
+        (self.folder / JOURNAL).unlink(missing_ok=True)
+        sync(self.folder)
+        remove(self.folder)
+
+    def _placed(self) -> Iterator[tuple[Step, Path, Path]]:
+        return ((step, self.location / step.path, self.slot(at)) for at, step in enumerate(self.steps))
+
+    def _run(self, steps: list[tuple[Step, Path, Path]], forward: bool) -> None:
+        """Steps of one kind in one folder may reach the disk in any order; the rest must keep theirs."""
+        for position, (step, target, slot) in enumerate(steps):
+            (step.do if forward else step.undo)(target, slot)
+            following = steps[position + 1] if position + 1 < len(steps) else None
+            if not (following and _are_alike(step, following[0])):
+                sync(target.parent)
+                sync(self.folder)
+
+
+def _are_alike(one: Step, other: Step) -> bool:
+    names = (paths.name(one.path), paths.name(other.path))
+    return one.kind == other.kind and paths.parent(one.path) == paths.parent(other.path) and all(map(is_chunk_name, names))

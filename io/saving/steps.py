@@ -1,0 +1,176 @@
+"""The steps of a swap. Whether each has happened can be told from the disk alone, so any prefix can be undone."""
+
+import base64
+import os
+import shutil
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .files import content_digest, sync
+
+
+@dataclass
+class Step(ABC):
+    kind: ClassVar[str]
+    path: str
+    """Inside the store; empty for a store that is one file."""
+
+    @abstractmethod
+    def do(self, target: Path, slot: Path) -> None:
+        """`slot` with the suffix .new holds what goes in, and with .old receives what comes out."""
+
+    @abstractmethod
+    def undo(self, target: Path, slot: Path) -> None: ...
+
+    @abstractmethod
+    def is_in_effect(self, target: Path, slot: Path) -> bool: ...
+
+    @abstractmethod
+    def is_intact(self, target: Path) -> bool:
+        """Whether the target is as this step left it."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+
+def old(slot: Path) -> Path:
+    return slot.with_suffix(".old")
+
+
+def new(slot: Path) -> Path:
+    return slot.with_suffix(".new")
+
+
+@dataclass
+class TakeOut(Step):
+    kind = "out"
+
+    def do(self, target: Path, slot: Path) -> None:
+        os.rename(target, old(slot))
+
+    def undo(self, target: Path, slot: Path) -> None:
+        os.rename(old(slot), target)
+
+    def is_in_effect(self, target: Path, slot: Path) -> bool:
+        return os.path.lexists(old(slot))
+
+    def is_intact(self, target: Path) -> bool:
+        return not os.path.lexists(target) and target.parent.is_dir()
+
+
+@dataclass
+class PutIn(Step):
+    kind = "in"
+    digest: str
+
+    def do(self, target: Path, slot: Path) -> None:
+        os.rename(new(slot), target)
+
+    def undo(self, target: Path, slot: Path) -> None:
+        os.rename(target, new(slot))
+
+    def is_in_effect(self, target: Path, slot: Path) -> bool:
+        return not os.path.lexists(new(slot))
+
+    def is_intact(self, target: Path) -> bool:
+        return os.path.lexists(target) and content_digest(target) == self.digest
+
+
+@dataclass
+class Replace(PutIn):
+    """One file for another, with no moment between."""
+
+    kind = "replace"
+
+    def do(self, target: Path, slot: Path) -> None:
+        try:
+            os.link(target, old(slot), follow_symlinks=False)
+        except (OSError, NotImplementedError):  # a file system without hard links
+            shutil.copy2(target, old(slot), follow_symlinks=False)
+            sync(old(slot))
+        sync(slot.parent)
+        os.replace(new(slot), target)
+
+    def undo(self, target: Path, slot: Path) -> None:
+        os.replace(old(slot), target)
+
+    def is_in_effect(self, target: Path, slot: Path) -> bool:
+        return not os.path.lexists(new(slot)) and os.path.lexists(old(slot))
+
+
+@dataclass
+class Patch(Step):
+    """A few pages of a large file, written in place.
+
+    The format's signature is blanked first and restored last, so no program opens the file in between.
+    """
+
+    kind = "patch"
+    signature_at: int
+    signature: str
+    sizes: list[int]
+    """Before and after."""
+    times: list[int]
+    """The modification time before and after. Any later write by another program shows in it."""
+    pages: list[list[Any]]
+    """Offset, old bytes and new bytes, in base64."""
+
+    def do(self, target: Path, slot: Path) -> None:
+        old(slot).touch()
+        sync(slot.parent)
+        self._write(target, 1)
+
+    def undo(self, target: Path, slot: Path) -> None:
+        self._write(target, 0)
+        old(slot).unlink()
+
+    def is_in_effect(self, target: Path, slot: Path) -> bool:
+        return old(slot).exists()
+
+    def is_intact(self, target: Path) -> bool:
+        if not target.is_file():
+            return False
+        status, blank = target.stat(), bytes(len(base64.b64decode(self.signature)))
+        with open(target, "rb") as file:
+            file.seek(self.signature_at)
+            if file.read(len(blank)) == blank:
+                return min(self.sizes) <= status.st_size <= max(self.sizes)
+            for side in (0, 1):
+                pages = [(page[0], base64.b64decode(page[1 + side])) for page in self.pages]
+                if status.st_size == self.sizes[side] and all(file.seek(at) == at and file.read(len(data)) == data for at, data in pages):
+                    # Coarse clocks, as on FAT, round the time that was set.
+                    return side == 0 or abs(status.st_mtime_ns - self.times[1]) <= self._rounding(status.st_mtime_ns)
+        return False
+
+    @staticmethod
+    def _rounding(time: int) -> int:
+        return 2 * 10**9 if time % 10**9 == 0 else 1000
+
+    def _write(self, target: Path, side: int) -> None:
+        signature = base64.b64decode(self.signature)
+        with open(target, "r+b", buffering=0) as file:
+
+            def write(at: int, data: bytes) -> None:
+                file.seek(at)
+                while data:
+                    data = data[file.write(data) :]
+
+            write(self.signature_at, bytes(len(signature)))
+            os.fsync(file.fileno())
+            for at, *sides in self.pages:
+                data, start = bytearray(base64.b64decode(sides[side])), self.signature_at - at
+                if 0 <= start < len(data):
+                    data[start : start + len(signature)] = bytes(len(signature))
+                write(at, bytes(data))
+            file.truncate(self.sizes[side])
+            os.fsync(file.fileno())
+            write(self.signature_at, signature)
+            os.fsync(file.fileno())
+        os.utime(target, ns=(target.stat().st_atime_ns, self.times[side]))
+
+
+def step_from_json(entry: dict[str, Any]) -> Step:
+    kinds = {kind.kind: kind for kind in (TakeOut, PutIn, Replace, Patch)}
+    return kinds[entry["kind"]](**{key: value for key, value in entry.items() if key != "kind"})

@@ -1,0 +1,110 @@
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from .base import Entry, Storage
+
+# O_NONBLOCK keeps a stray named pipe from hanging the reader; it has no effect on files.
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class DirectoryStorage(Storage):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._prefix = os.path.join(root, "")
+
+    def read(self, key: str, start: int = 0, length: int | None = None) -> bytes | None:
+        path = self._prefix + key
+        try:
+            descriptor = os.open(path, _READ_FLAGS)
+        except (FileNotFoundError, NotADirectoryError):
+            return _absent(path)
+        try:
+            available = max(0, os.fstat(descriptor).st_size - start)
+            wanted = available if length is None else min(length, available)
+            if start and wanted:
+                os.lseek(descriptor, start, os.SEEK_SET)
+            data = os.read(descriptor, wanted)
+            while len(data) < wanted and (more := os.read(descriptor, wanted - len(data))):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
+
+    def size(self, key: str) -> int | None:
+        try:
+            return os.stat(self._prefix + key).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return _absent(self._prefix + key)
+
+    def entries(self, folder: str) -> list[Entry] | None:
+        try:
+            with os.scandir(self._prefix + folder) as found:
+                return [Entry(entry.name, entry.is_dir()) for entry in found]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def files(self, folder: str) -> Iterator[tuple[str, int]]:
+        for key, status in file_statuses(self._prefix + folder):
+            yield key, status.st_size
+
+    def is_loop(self, folder: str) -> bool:
+        return _is_loop(self._prefix + folder)
+
+    def close(self) -> None:
+        """Nothing is held open between reads."""
+
+
+def file_statuses(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """Every file below a folder, following links as a reader would."""
+    with os.scandir(folder) as found:
+        for entry in found:
+            if not entry.is_dir():
+                yield prefix + entry.name, entry.stat(follow_symlinks=entry.is_file())
+            elif not _is_loop(entry.path):
+                yield from file_statuses(entry.path, f"{prefix}{entry.name}/")
+
+
+def _is_loop(path: str) -> bool:
+    if not os.path.islink(path):
+        return False
+    target = os.path.realpath(path)
+    return any(os.path.realpath(above) == target for above in Path(path).parents)
+
+
+def _absent(path: str) -> None:
+    # Data that was never fetched (git-annex, DVC) must not pass for a chunk that was never written.
+    if os.path.islink(path):
+        raise OSError(errno.ENOENT, "the link leads nowhere", path)
+
+
+class OpenFile:
+    """Ranges of one file from any thread. It stays the same file even if its name is given to another."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.stream = open(path, "rb", buffering=0)  # noqa: SIM115 - closed by close()
+        self.status = os.fstat(self.stream.fileno())
+        self.size = self.status.st_size
+        self._lock = threading.Lock()
+
+    def read(self, start: int, length: int) -> bytes:
+        length = min(length, self.size - start)
+        if length <= 0:
+            return b""
+        data = self._read_once(start, length)
+        while len(data) < length and (more := self._read_once(start + len(data), length - len(data))):
+            data += more
+        return data
+
+    def _read_once(self, start: int, length: int) -> bytes:
+        if hasattr(os, "pread"):
+            return os.pread(self.stream.fileno(), length, start)
+        with self._lock:
+            self.stream.seek(start)
+            return self.stream.read(length)
+
+    def close(self) -> None:
+        self.stream.close()

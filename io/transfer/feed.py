@@ -1,0 +1,58 @@
+import math
+from functools import cached_property
+
+import numpy as np
+
+from .. import dtypes
+from ..engine.grid import Box, ChunkGrid, Index, box_shape
+from ..engine.mapping import ValueMapping
+from ..engine.reader import Reader
+from ..engine.source import StoredChunk
+from ..progress import Progress
+
+
+class Feed:
+    """A source array seen along the target's axes. Boxes may have a trailing dimension that the source lacks."""
+
+    def __init__(self, reader: Reader, mapping: ValueMapping) -> None:
+        self.reader, self.mapping = reader, mapping
+        source = reader.source.grid
+        self.grid = ChunkGrid(mapping.moved(source.shape), mapping.moved(source.chunks))
+        self.rank = len(source.shape)
+
+    @cached_property
+    def present(self) -> set[Index]:
+        return {self.mapping.moved(chunk) for chunk, _ in self.reader.source.present()}
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.present) == self.grid.count
+
+    def has_data(self, box: Box) -> bool:
+        return self.is_dense or any(chunk in self.present for chunk in self.grid.touching(box[: self.rank]))
+
+    def gap_value(self) -> np.ndarray:
+        """What a missing chunk's elements become."""
+        return self.mapping.convert(dtypes.filled((1,) * self.rank, self.reader.dtype, self.reader.fill))
+
+    def read(self, box: Box, progress: Progress | None = None) -> np.ndarray:
+        """Stored values, not yet converted."""
+        reading = self.reader.read(self.mapping.source_box(box[: self.rank]), progress=progress)
+        return self.mapping.transposed(reading).values
+
+    def convert(self, values: np.ndarray, box: Box) -> np.ndarray:
+        return self.mapping.convert(values).reshape(box_shape(box))
+
+    def stored_chunk(self, chunk: Index) -> tuple[StoredChunk, np.ndarray] | None:
+        """A chunk's bytes and the values inside the array that they decode to."""
+        stored = self.reader.fetch(chunk)
+        within = tuple(slice(0, size) for size in box_shape(self.grid.box(chunk)))
+        return stored and (stored, self.reader.decode(chunk, stored, within))
+
+    @property
+    def element_bytes(self) -> int:
+        """Memory per element; an allowance, for objects."""
+        return self.reader.dtype.itemsize + 120 * self.reader.dtype.hasobject
+
+    def stored_share(self) -> float:
+        return len(self.present) / max(1, math.prod(self.grid.counts))
