@@ -1,0 +1,5 @@
+"""The `chunkscope` command."""
+
+from .app import main
+
+__all__ = ["main"]

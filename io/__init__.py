@@ -1,6 +1,15 @@
 """Chunkscope without Qt: open, read, edit and save N5, zarr and netCDF stores. See docs/python.md."""
 
-from .changes import Change, DeleteAttribute, Reencode, Relabel, RenameAttribute, SetAttribute, differences
+from .changes import (
+    Change,
+    DeleteAttribute,
+    EncodingRequest,
+    Reencode,
+    Relabel,
+    RenameAttribute,
+    SetAttribute,
+    differences,
+)
 from .codecs.catalog import Codec
 from .errors import (
     BadMetadata,
@@ -21,7 +30,7 @@ from .store import Store, open_store
 
 __all__ = [
     "Array", "ArraySpec", "BadMetadata", "BrokenNode", "Cancelled", "Change", "ChunkscopeError", "Codec",
-    "DamagedChunk", "DeleteAttribute", "Group", "Node", "NodeNotFound", "NotAStore", "Progress", "Reencode",
+    "DamagedChunk", "DeleteAttribute", "EncodingRequest", "Group", "Node", "NodeNotFound", "NotAStore", "Progress", "Reencode",
     "Refusal", "Relabel", "RenameAttribute", "SaveFailed", "SetAttribute", "Store", "differences", "factory_for",
     "open_store", "save",
 ]  # fmt: skip

@@ -22,7 +22,7 @@ from .errors import BadMetadata, DecodeFailure, shown_path
 from .formats.factory import ArrayAttributes, Factory
 from .progress import Progress
 from .record import Record
-from .spec import ArraySpec
+from .spec import ArraySpec, labels
 from .transfer.copy import Transfer
 from .transfer.feed import Feed
 
@@ -131,7 +131,7 @@ class Array(Node):
 
     @property
     def dimension_labels(self) -> tuple[str, ...]:
-        return tuple(name or f"dim_{axis}" for axis, name in enumerate(self.dimension_names))
+        return labels(self.dimension_names)
 
     @cached_property
     def problem(self) -> str | None:  # pyright: ignore[reportIncompatibleMethodOverride]

@@ -38,3 +38,13 @@ class Progress:
         if not 0 < done <= total:
             return None
         return (time.monotonic() - self._started) * (total - done) / done
+
+    @property
+    def status(self) -> str:
+        """Such as "40%, 1:05 left"."""
+        left = self.seconds_left
+        return (
+            ""
+            if left is None
+            else f"{self.done / max(1, self.total):.0%}, {round(left) // 60}:{round(left) % 60:02} left"
+        )

@@ -40,11 +40,17 @@ class ArraySpec:
     def stores_like(self, other: "ArraySpec") -> bool:
         """Whether both describe the same chunks, names aside."""
         fields = ("shape", "dtype", "chunks", "shards", "order", "codecs")
-        return all(getattr(self, name) == getattr(other, name) for name in fields) and repr(self.fill) == repr(other.fill)
+        return all(getattr(self, name) == getattr(other, name) for name in fields) and repr(self.fill) == repr(
+            other.fill
+        )
 
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    @property
+    def dimension_labels(self) -> tuple[str, ...]:
+        return labels(self.dimension_names)
 
     @property
     def c_order(self) -> tuple[int, ...]:
@@ -65,6 +71,11 @@ class ArraySpec:
     @property
     def chunk_bytes(self) -> int:
         return math.prod(self.shape if self.chunks is None else largest(self.chunks)) * self.dtype.itemsize
+
+
+def labels(names: tuple[str | None, ...]) -> tuple[str, ...]:
+    """Dimension names, with a stand-in for each that is missing."""
+    return tuple(name or f"dim_{axis}" for axis, name in enumerate(names))
 
 
 @dataclass(frozen=True)

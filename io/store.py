@@ -105,7 +105,9 @@ class Store:
             above = self.stored_record(paths.parent(path)) if path else None
             record = None if above and above.encoding else self.backend.record(path)
             if record is None:
-                raise NodeNotFound(f"{self.location.name} has no node {shown_path(path)}. `chunkscope info` lists them.")
+                raise NodeNotFound(
+                    f"{self.location.name} has no node {shown_path(path)}. `chunkscope info` lists them."
+                )
             self._shared.records.setdefault(path, record)
         return self._shared.records[path]
 

@@ -17,13 +17,30 @@ _TEXT_NAMES = {
     *("institution", "references", "Conventions", "coordinates", "bounds", "grid_mapping", "cell_methods"),
     *("cell_measures", "ancillary_variables", "flag_meanings", "formula_terms", "_Unsigned", "_Encoding", "dtype"),
 }
-STORED_TYPE_NAMES = {"_FillValue", "missing_value", "valid_min", "valid_max", "valid_range", "flag_values", "flag_masks"}
+STORED_TYPE_NAMES = {
+    "_FillValue",
+    "missing_value",
+    "valid_min",
+    "valid_max",
+    "valid_range",
+    "flag_values",
+    "flag_masks",
+}
 PACKING_NAMES = ("scale_factor", "add_offset")
 _COUNTS = {"_FillValue": 1, "valid_min": 1, "valid_max": 1, "scale_factor": 1, "add_offset": 1}
 _COUNTS |= {"valid_range": 2, "actual_range": 2}
 _TYPE_ALIASES = {
-    **{"str": "text", "char": "text", "int": "integer", "bool": "boolean", "double": "float64", "number": "float"},
-    **{"byte": "int8", "ubyte": "uint8", "short": "int16", "ushort": "uint16", "uint": "uint32"},
+    "str": "text",
+    "char": "text",
+    "int": "integer",
+    "bool": "boolean",
+    "double": "float64",
+    "number": "float",
+    "byte": "int8",
+    "ubyte": "uint8",
+    "short": "int16",
+    "ushort": "uint16",
+    "uint": "uint32",
     **{np.dtype(name).str[1:]: name for name in NUMBER_TYPES},
 }
 

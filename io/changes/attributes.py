@@ -50,7 +50,9 @@ class SetAttribute(Change):
     def _typed(self, record: Record) -> Attribute:
         kind = self.type and known_type(self.type)
         if self.type and not kind:
-            raise Refusal(f"there is no type {self.type!r}; choose from {', '.join(record.factory.attributes.types(record))}")
+            raise Refusal(
+                f"there is no type {self.type!r}; choose from {', '.join(record.factory.attributes.types(record))}"
+            )
         if isinstance(self.value, Attribute):
             return self.value
         if isinstance(self.value, str):
@@ -93,5 +95,7 @@ class RenameAttribute(Change):
             attribute = rules.adopt(record, self.new_name, attribute)
         elif (understood := rules.understood(record, self.name)) is not attribute:
             attribute = rules.adopt(record, self.new_name, understood)
-        renamed = ((self.new_name, attribute) if name == self.name else (name, a) for name, a in record.attributes.items())
+        renamed = (
+            (self.new_name, attribute) if name == self.name else (name, a) for name, a in record.attributes.items()
+        )
         return with_attributes(record, dict(renamed))

@@ -74,7 +74,9 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
         for subject in changed:
             yield Difference(stored.path, subject, before[subject], after[subject], effect)
         if not changed:
-            yield Difference(stored.path, "chunks", "as stored", "written anew" if edited.reencoding else "described anew", effect)
+            yield Difference(
+                stored.path, "chunks", "as stored", "written anew" if edited.reencoding else "described anew", effect
+            )
 
 
 def encoding_changed(stored: Record, edited: Record) -> bool:

@@ -2,70 +2,65 @@
 
 from dataclasses import dataclass, replace
 
-from ..codecs.catalog import Codec, chain_text, parse_codecs
 from ..engine.mapping import ValueMapping
 from ..errors import BadMetadata, Refusal
 from ..formats.factory import ArrayAttributes
 from ..record import Record, Reencoding
 from .base import Change
-
-
-@dataclass(frozen=True, eq=False)
-class _EncodingChange(Change):
-    codecs: tuple[Codec | str, ...] | list[Codec | str]
-    """Codec objects, or words such as "zstd:3"."""
-
-    def _chain(self, record: Record) -> tuple[Codec, ...]:
-        offered = record.factory.codecs
-        return tuple(c for item in self.codecs for c in (parse_codecs([item], offered) if isinstance(item, str) else [item]))
-
-    @property
-    def _chain_text(self) -> str:
-        return " → ".join(map(str, self.codecs)) or chain_text(())
+from .request import EncodingRequest, parse_dtype
 
 
 def _encoding_of(record: Record) -> ArrayAttributes:
     if record.encoding is None:
-        raise Refusal("it is a group, and only arrays have codecs")
+        raise Refusal("it is a group, and only arrays have an encoding")
     return record.encoding
 
 
 @dataclass(frozen=True, eq=False)
-class Relabel(_EncodingChange):
+class Relabel(Change):
     """The metadata was wrong. The chunks keep their bytes and are read in a new way."""
+
+    request: EncodingRequest
 
     @property
     def summary(self) -> str:
-        return f"relabel as {self._chain_text}"
+        return f"relabel as {self.request}"
 
     def _apply(self, record: Record) -> Record:
-        encoding = _encoding_of(record)
+        encoding, request = _encoding_of(record), self.request
         if record.reencoding:
             raise Refusal("a re-encode is staged; undo or save it first")
-        if reason := record.factory.why_no_relabel(encoding.spec):
+        if request.codecs is not None and (reason := record.factory.why_no_relabel(encoding.spec)):
             raise Refusal(reason)
-        made, adjustments = record.factory.create(encoding.spec.asking(codecs=self._chain(record)), encoding)
+        spec = encoding.spec
+        if request.dtype is not None:
+            spec = spec.asking(dtype=parse_dtype(request.dtype, spec.dtype))
+        spec = request.laid_out(spec, spec.dimension_labels, record.factory)
+        made, adjustments = record.factory.create(spec, encoding)
         return replace(record, encoding=made.with_attributes(record.attributes), adjustments=adjustments)
 
 
 @dataclass(frozen=True, eq=False)
-class Reencode(_EncodingChange):
+class Reencode(Change):
     """The values stay. The chunks are written anew."""
+
+    request: EncodingRequest
 
     @property
     def summary(self) -> str:
-        return f"re-encode with {self._chain_text}"
+        return f"re-encode with {self.request}"
 
     def _apply(self, record: Record) -> Record:
-        encoding, chain = _encoding_of(record), self._chain(record)
+        encoding, factory = _encoding_of(record), record.factory
         stored = record.reencoding.stored if record.reencoding else encoding
-        if chain and (reason := record.factory.why_no_codecs(encoding.spec)):
+        spec = self.request.laid_out(encoding.spec, encoding.spec.dimension_labels, factory)
+        if "codecs" in spec.asked and spec.codecs and (reason := factory.why_no_codecs(spec)):
             raise Refusal(reason)
-        for codec in chain:
-            info = record.factory.codecs.get(codec.name)
+        for codec in spec.codecs:
+            info = factory.codecs.get(codec.name)
             if info and info.lossy and codec not in stored.spec.codecs:
                 raise Refusal(f"{codec.name} would change the values, and a re-encode keeps them")
-        made, adjustments = record.factory.create(encoding.spec.asking(codecs=chain), encoding)
+        made, adjustments = factory.create(spec, encoding)
         try:
             _ = made.pipeline
         except BadMetadata as error:
@@ -73,4 +68,6 @@ class Reencode(_EncodingChange):
         if made.spec.stores_like(stored.spec):
             return replace(record, encoding=stored.with_attributes(record.attributes), reencoding=None, adjustments=())
         reencoding = Reencoding(stored, ValueMapping())
-        return replace(record, encoding=made.with_attributes(record.attributes), reencoding=reencoding, adjustments=adjustments)
+        return replace(
+            record, encoding=made.with_attributes(record.attributes), reencoding=reencoding, adjustments=adjustments
+        )

@@ -25,8 +25,26 @@ class Role(StrEnum):
 
 
 _ROLE_NAMES = {
-    Role.X: ("x", "lon", "longitude", "rlon", "grid_longitude", "projection_x_coordinate", "degrees_east", "degree_east"),
-    Role.Y: ("y", "lat", "latitude", "rlat", "grid_latitude", "projection_y_coordinate", "degrees_north", "degree_north"),
+    Role.X: (
+        "x",
+        "lon",
+        "longitude",
+        "rlon",
+        "grid_longitude",
+        "projection_x_coordinate",
+        "degrees_east",
+        "degree_east",
+    ),
+    Role.Y: (
+        "y",
+        "lat",
+        "latitude",
+        "rlat",
+        "grid_latitude",
+        "projection_y_coordinate",
+        "degrees_north",
+        "degree_north",
+    ),
     Role.Z: ("z", "depth", "level", "lev", "plev", "height", "altitude", "model_level_number"),
     Role.TIME: ("t", "time"),
     Role.CHANNEL: ("c", "channel", "band", "c^"),
@@ -115,4 +133,6 @@ def _take_coordinates(axis: Axis, coordinate: Array) -> None:
 
 
 def _short_units(units: str) -> str:
-    return {"degrees_north": "°N", "degrees_east": "°E", "degree_north": "°N", "degree_east": "°E", "1": ""}.get(units, units)
+    return {"degrees_north": "°N", "degrees_east": "°E", "degree_north": "°N", "degree_east": "°E", "1": ""}.get(
+        units, units
+    )

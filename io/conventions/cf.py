@@ -81,7 +81,9 @@ class Meaning:
         meanings, values = _text(attributes, "flag_meanings").split(), numbers("flag_values")
         self.labels = {value: name for name, value in members.items()}
         if len(meanings) == len(values) and "flag_masks" not in attributes and self.stored.kind != "f":
-            self.labels |= {int(value): name for value, name in zip(values, meanings, strict=True) if np.isfinite(float(value))}
+            self.labels |= {
+                int(value): name for value, name in zip(values, meanings, strict=True) if np.isfinite(float(value))
+            }
         try:
             self.clock = Clock.parse(self.units, _text(attributes, "calendar"))
         except ValueError as error:
@@ -89,8 +91,14 @@ class Meaning:
 
     def _numbers(self, name: str, value: Any, count: int | None = None) -> list[Any]:
         items = list(value) if isinstance(value, list | np.ndarray) else [value]
-        numeric = all(isinstance(item, int | float | np.integer | np.floating) and not isinstance(item, bool) for item in items)
-        if numeric and len(items) == (count or len(items)) and not any(isinstance(n, int) and abs(n) > 2**64 for n in items):
+        numeric = all(
+            isinstance(item, int | float | np.integer | np.floating) and not isinstance(item, bool) for item in items
+        )
+        if (
+            numeric
+            and len(items) == (count or len(items))
+            and not any(isinstance(n, int) and abs(n) > 2**64 for n in items)
+        ):
             return items
         if name != "flag_values":
             self.ignored.append(f"{name} is not {'two numbers' if count == 2 else 'a number'}")

@@ -26,7 +26,11 @@ def value_text(value: Any, meaning: Meaning | None = None) -> str:
         value = value[()]
     if isinstance(value, np.void):
         names = value.dtype.names
-        return "{" + ", ".join(f"{n}: {value_text(value[n])}" for n in names) + "}" if names else "0x" + value.tobytes().hex()
+        return (
+            "{" + ", ".join(f"{n}: {value_text(value[n])}" for n in names) + "}"
+            if names
+            else "0x" + value.tobytes().hex()
+        )
     if isinstance(value, np.ndarray):
         more = [f"… {len(value)} in all"] * (len(value) > _ITEMS_SHOWN)
         return "[" + ", ".join([*map(value_text, value[:_ITEMS_SHOWN]), *more]) + "]"
@@ -34,4 +38,10 @@ def value_text(value: Any, meaning: Meaning | None = None) -> str:
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, "auto")).replace("T", " ").replace("Na ", "NaT")
-    return number_text(value) if isinstance(value, np.floating | float) else str(value).strip("()") if isinstance(value, np.complexfloating) else str(value)
+    return (
+        number_text(value)
+        if isinstance(value, np.floating | float)
+        else str(value).strip("()")
+        if isinstance(value, np.complexfloating)
+        else str(value)
+    )

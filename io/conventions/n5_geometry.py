@@ -12,7 +12,12 @@ def n5_geometry(attributes: Mapping[str, Any], group: Mapping[str, Any], rank: i
     if isinstance(transform, dict):
         step = 1 if transform.get("ordering") == "F" else -1
         scale, translation = (numbers_in(transform.get(key), rank)[::step] for key in ("scale", "translate"))
-        return Level(_texts(transform.get("axes"), rank)[::step], _texts(transform.get("units"), rank)[::step], scale, translation)
+        return Level(
+            _texts(transform.get("axes"), rank)[::step],
+            _texts(transform.get("units"), rank)[::step],
+            scale,
+            translation,
+        )
 
     merged = {**group, **attributes}
     scale, units = numbers_in(merged.get("resolution"), rank), _texts(merged.get("units"), rank)

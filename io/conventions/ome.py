@@ -62,4 +62,6 @@ def _level(image: dict[str, Any], dataset: dict[str, Any], rank: int) -> Level:
 
 def numbers_in(value: Any, rank: int) -> tuple[float, ...]:
     fits = isinstance(value, list) and len(value) == rank
-    return tuple(map(float, value)) if fits and all(isinstance(n, int | float) and abs(n) < 1e300 for n in value) else ()
+    return (
+        tuple(map(float, value)) if fits and all(isinstance(n, int | float) and abs(n) < 1e300 for n in value) else ()
+    )

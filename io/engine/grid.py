@@ -83,7 +83,8 @@ class ChunkGrid:
     def box(self, chunk: Index) -> Box:
         """The elements of the array that the chunk holds."""
         return tuple(
-            range(self.start(axis, at), min(self.start(axis, at + 1), self.shape[axis])) for axis, at in enumerate(chunk)
+            range(self.start(axis, at), min(self.start(axis, at + 1), self.shape[axis]))
+            for axis, at in enumerate(chunk)
         )
 
     def __contains__(self, chunk: Index) -> bool:

@@ -63,7 +63,9 @@ class StridedSource(BoxSource):
                 rows = 1 if sparse else max(1, _LONGEST_READ // steps[axis])
                 for at in range(0, count, rows):
                     part = slice(at, at + rows)
-                    self._read_into(out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :]))
+                    self._read_into(
+                        out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :])
+                    )
                 return
         data = self._file.read(start, length)
         if len(data) < length:

@@ -12,9 +12,16 @@ from ..nodes import Array, Group, Node
 from ..record import Record
 
 _TYPES = {
-    **{"int8": ("byte", "b"), "int16": ("short", "s"), "int32": ("int", ""), "int64": ("int64", "LL")},
-    **{"uint8": ("ubyte", "UB"), "uint16": ("ushort", "US"), "uint32": ("uint", "U"), "uint64": ("uint64", "ULL")},
-    **{"float32": ("float", "f"), "float64": ("double", "")},
+    "int8": ("byte", "b"),
+    "int16": ("short", "s"),
+    "int32": ("int", ""),
+    "int64": ("int64", "LL"),
+    "uint8": ("ubyte", "UB"),
+    "uint16": ("ushort", "US"),
+    "uint32": ("uint", "U"),
+    "uint64": ("uint64", "ULL"),
+    "float32": ("float", "f"),
+    "float64": ("double", ""),
 }
 _MAX_GROUP_DEPTH = 8
 
@@ -22,7 +29,10 @@ _MAX_GROUP_DEPTH = 8
 def cdl(node: Node, title: str) -> str:
     if isinstance(node, Array):
         spec = node.spec
-        sizes = {name: (size, axis in spec.unlimited) for axis, (name, size) in enumerate(zip(node.dimension_labels, spec.shape, strict=True))}
+        sizes = {
+            name: (size, axis in spec.unlimited)
+            for axis, (name, size) in enumerate(zip(node.dimension_labels, spec.shape, strict=True))
+        }
         lines = [
             *_section("types:", [_type(name, dtype) for name, dtype in node.record.user_types.items()]),
             *_section("dimensions:", [_dimension(name, *size) for name, size in sizes.items()]),

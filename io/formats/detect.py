@@ -40,7 +40,9 @@ def local_path(location: str | os.PathLike[str]) -> Path:
 
         text = url2pathname(urlsplit(text).path)
     elif "://" in text and not os.path.exists(text):
-        raise NotAStore(f"Stores at {text.partition('://')[0]}:// cannot be opened. Download the store and open the copy.")
+        raise NotAStore(
+            f"Stores at {text.partition('://')[0]}:// cannot be opened. Download the store and open the copy."
+        )
     if not text:
         raise NotAStore("No store was named. Give the path of a file or folder.")
     return Path(os.path.abspath(os.path.expanduser(text)))
@@ -112,7 +114,9 @@ def _has_hdf5_signature(file: RangeFile) -> bool:
 def _dialect_at(storage: Storage, folder: str) -> Dialect | None:
     for dialect in _FAMILIES:
         try:
-            if any(storage.size(paths.join(folder, name)) is not None for name in (dialect.array_file, dialect.group_file)):
+            if any(
+                storage.size(paths.join(folder, name)) is not None for name in (dialect.array_file, dialect.group_file)
+            ):
                 return dialect
         except OSError:
             continue

@@ -84,6 +84,8 @@ class Fitting:
 
     def big_endian(self) -> None:
         if dtypes.byte_order(self.spec.dtype) == "little":
+            if "endian" in self.spec.asked:
+                raise Refusal(f"{self.title} is always big-endian")
             big = self.spec.dtype.newbyteorder(">")
             self.adjust("byte order", "changed to big-endian", f"{self.title} has no other", dtype=big)
 

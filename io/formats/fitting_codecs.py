@@ -101,7 +101,9 @@ def _inherited(fitting: Fitting, codec: Codec, offered: Mapping[str, CodecInfo],
     if codec.name == "shuffle" and "shuffle" in offered:
         return with_types(Codec("shuffle"), dtype)
     if not _suits(codec, offered, fitting):
-        reason = "it does not suit the new layout or type" if codec.name in offered else f"{fitting.title} cannot write it"
+        reason = (
+            "it does not suit the new layout or type" if codec.name in offered else f"{fitting.title} cannot write it"
+        )
         name = None if codec.name in offered else _stand_in(codec, offered)
         if name is None:
             fitting.adjust("codecs", f"{codec.name} is left out, and the values stay as they read", reason)
@@ -136,7 +138,9 @@ def _fit_sequence(fitting: Fitting, offered: Mapping[str, CodecInfo], limit: int
     ordered = [codec for codec in chain if not (checksums_anywhere and role(codec) == Role.CHECKSUM)]
     if ordered != sorted(ordered, key=stage):
         best = tuple(sorted(chain, key=stage))
-        fitting.settle("codecs", best, chain_text(best), "filters go first, then shuffle, then compressors and checksums")
+        fitting.settle(
+            "codecs", best, chain_text(best), "filters go first, then shuffle, then compressors and checksums"
+        )
     chain = fitting.spec.codecs
     if len(chain) > limit:
         kept = tuple(codec for codec in chain if role(codec) == Role.COMPRESSOR)[:limit]

@@ -7,8 +7,13 @@ import numpy as np
 from ..attributes.value import Attribute
 
 TIME_UNITS = {
-    **{"D": "days", "h": "hours", "m": "minutes", "s": "seconds"},
-    **{"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"},
+    "D": "days",
+    "h": "hours",
+    "m": "minutes",
+    "s": "seconds",
+    "ms": "milliseconds",
+    "us": "microseconds",
+    "ns": "nanoseconds",
 }
 
 

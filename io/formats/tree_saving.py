@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import jsontext, paths
@@ -49,7 +49,9 @@ def prepare_tree_save(backend: TreeBackend, edits: Sequence[Edit], staging: Stag
         key = paths.join(save.path, save.defining_file)
         if (data := save.changed.get(save.defining_file, save.stored.get(save.defining_file))) is not None:
             defining.setdefault(key, data)
-        others |= {paths.join(save.path, name): data for name, data in save.changed.items() if name != save.defining_file}
+        others |= {
+            paths.join(save.path, name): data for name, data in save.changed.items() if name != save.defining_file
+        }
     for key in defining:
         staging.take_out(key)
     for key, data in others.items():
@@ -100,18 +102,32 @@ def _write_chunks(array: Array, folder: Path, save: _NodeSave, staging: Staging)
 
     def check_chunks_unchanged() -> None:
         if chunk_listing_digest(folder) != listing:
-            raise Refusal(f"Another program wrote to {shown_path(array.path)} during the save. Try again when it is done.")
+            raise Refusal(
+                f"Another program wrote to {shown_path(array.path)} during the save. Try again when it is done."
+            )
 
     staging.check_before_swap(check_chunks_unchanged)
     mapping = array.feed().mapping
-    job = repr((array.path, listing, dict(save.stored), encoding.document, mapping.description, array.stored_encoding.spec, staging.memory))
+    job = repr(
+        (
+            array.path,
+            listing,
+            dict(save.stored),
+            encoding.document,
+            mapping.description,
+            array.stored_encoding.spec,
+            staging.memory,
+        )
+    )
     new_chunks, checkpoint = staging.resumable_folder(job)
     transfer = array.transfer(encoding.sink(new_chunks), staging.memory)
     if not checkpoint.digests:
         staging.require_space(estimated_bytes(transfer.feed, encoding, transfer.keeps_gaps) + transfer.scratch_bytes)
     transfer.run(staging.folder, checkpoint, staging.progress)
     source = encoding.source(DirectoryStorage(new_chunks), "")
-    transfer.verify(Reader(array.path, source, encoding.pipeline, encoding.spec.dtype, encoding.spec.fill), staging.progress)
+    transfer.verify(
+        Reader(array.path, source, encoding.pipeline, encoding.spec.dtype, encoding.spec.fill), staging.progress
+    )
     copy_permissions(new_chunks, folder / save.defining_file, folder)
     return new_chunks
 
@@ -153,10 +169,14 @@ def _refreshed_consolidated(backend: TreeBackend, edits: Sequence[Edit], saves: 
         try:
             document = jsontext.load_object(data, key)
         except BadMetadata as error:
-            raise SaveFailed(f"{error}, so it cannot be kept up to date. Mend or remove it, then save again.") from error
+            raise SaveFailed(
+                f"{error}, so it cannot be kept up to date. Mend or remove it, then save again."
+            ) from error
         if dialect.is_consolidated(document):
             for save in below:
-                documents = {name: jsontext.load_object(text, name) for name, text in {**save.stored, **save.changed}.items()}
+                documents = {
+                    name: jsontext.load_object(text, name) for name, text in {**save.stored, **save.changed}.items()
+                }
                 dialect.reconsolidate(document, paths.relative(save.path, group), documents)
             refreshed[key] = jsontext.dump_like(document, data)
     return refreshed

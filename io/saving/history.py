@@ -96,7 +96,9 @@ class History:
                     with contextlib.suppress(OSError, Refusal):
                         self._remove_if_unused()
         except OSError as error:
-            outcome = "Run `chunkscope revert` to make the store whole" if self.is_interrupted else "The store is unchanged"
+            outcome = (
+                "Run `chunkscope revert` to make the store whole" if self.is_interrupted else "The store is unchanged"
+            )
             raise SaveFailed(f"Cannot write to {self.location} or beside it ({explain(error)}). {outcome}.") from error
 
     def _make_folder(self) -> None:

@@ -1,17 +1,14 @@
 """One save's folder in the history: its journal, and the data that it replaced."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import paths
 from ..errors import NodeNotFound, Refusal, SaveFailed
 from .files import chunk_listing_digest, is_chunk_name, remove, sync, tree_size, write_durably
-from .locks import hdf5_lock
-from .steps import Patch, Step, step_from_json
+from .steps import Step, step_from_json
 
 JOURNAL = "journal.json"
 SWAPPING, SAVED, REVERTING = "swapping", "saved", "reverting"
@@ -35,7 +32,9 @@ class Save:
             steps = [step_from_json(entry) for entry in journal["steps"]]
             if any(paths.normalise(path) != path for path in (*(step.path for step in steps), *journal["watched"])):
                 raise ValueError("a path leads outside the store")
-            return cls(location, folder, journal["state"], journal["time"], journal["summary"], steps, journal["watched"])
+            return cls(
+                location, folder, journal["state"], journal["time"], journal["summary"], steps, journal["watched"]
+            )
         except (ValueError, KeyError, TypeError, AttributeError, NodeNotFound) as error:
             raise SaveFailed(
                 f"The journal {folder / JOURNAL} is damaged ({error}). If the store is sound, remove {folder}."
@@ -56,7 +55,9 @@ class Save:
     def mark(self, state: str) -> None:
         self.state = state
         journal = {"state": state, "time": self.time, "summary": self.summary, "watched": self.watched}
-        write_durably(self.folder / JOURNAL, json.dumps(journal | {"steps": [s.to_json() for s in self.steps]}).encode())
+        write_durably(
+            self.folder / JOURNAL, json.dumps(journal | {"steps": [s.to_json() for s in self.steps]}).encode()
+        )
 
     def slot(self, position: int) -> Path:
         return self.folder / str(position)
@@ -72,21 +73,31 @@ class Save:
 
     def undo(self) -> None:
         """Put back what the save replaced, however far it or an earlier undo got."""
-        in_effect = [(step, target, slot) for step, target, slot in self._placed() if step.is_in_effect(target, slot)]
+        self.check_revertible()
+        self.mark(REVERTING)
+        self._run(self._in_effect()[::-1], forward=False)
+        self.discard()
+
+    def check_revertible(self) -> None:
+        in_effect = self._in_effect()
         if self.state == SAVED and len(in_effect) < len(self.steps):
-            raise Refusal(f"Some of the data that the save replaced is gone from {self.folder}, so it cannot be reverted.")
+            raise Refusal(
+                f"Some of the data that the save replaced is gone from {self.folder}, so it cannot be reverted."
+            )
         last_at = {step.path: (step, target) for step, target, _ in in_effect}
         changed = [str(target) for step, target in last_at.values() if not step.is_intact(target)]
         if in_effect and not changed:
-            changed = [f"chunks of {self.location / a}" for a, d in self.watched.items() if self.unmoved_chunks_digest(a) != d]
+            changed = [
+                f"chunks of {self.location / a}" for a, d in self.watched.items() if self.unmoved_chunks_digest(a) != d
+            ]
         if changed:
             raise Refusal(
                 f"Another program has changed {changed[0]} since the save, and reverting would destroy its work. "
                 f"The data from before the save is in {self.folder}; `chunkscope history --discard` lets it go."
             )
-        self.mark(REVERTING)
-        self._run(in_effect[::-1], forward=False)
-        self.discard()
+
+    def _in_effect(self) -> list[tuple[Step, Path, Path]]:
+        return [(step, target, slot) for step, target, slot in self._placed() if step.is_in_effect(target, slot)]
 
     def discard(self) -> None:
         # The journal goes first: a folder without one is only litter.
@@ -109,4 +120,6 @@ class Save:
 
 def _are_alike(one: Step, other: Step) -> bool:
     names = (paths.name(one.path), paths.name(other.path))
-    return one.kind == other.kind and paths.parent(one.path) == paths.parent(other.path) and all(map(is_chunk_name, names))
+    return (
+        one.kind == other.kind and paths.parent(one.path) == paths.parent(other.path) and all(map(is_chunk_name, names))
+    )

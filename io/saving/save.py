@@ -3,6 +3,7 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 
 from ..changes.base import node_differences
+from ..changes.planning import check_relabels
 from ..errors import Cancelled, ChunkscopeError, Refusal, shown_path
 from ..progress import Progress
 from ..store import Store
@@ -14,17 +15,19 @@ from .staging import Edit, Staging
 from .steps import new
 
 
-def save(preview: Store, progress: Progress | None = None, memory: int = DEFAULT_MEMORY) -> Save | None:
+def save(
+    preview: Store, progress: Progress | None = None, memory: int = DEFAULT_MEMORY, force: bool = False
+) -> Save | None:
     """Write a preview's staged changes, all or none. None if they come to nothing.
 
     Afterwards the store must be opened again: what was read of it is out of date.
+    `force` saves a relabel even if the chunks cannot be read under it.
     """
     edits = [Edit(preview.stored_record(path), preview[path]) for path in preview.edited_paths]
     edits = [edit for edit in edits if any(node_differences(edit.stored, edit.node.record))]
     if not edits:
         return None
-    if reason := preview.backend.read_only_reason:
-        raise Refusal(f"{preview.location} cannot be changed: {reason}.")
+    check_savable(preview, force)
 
     history = preview.history
     with history.writing(), ExitStack() as held:
@@ -45,6 +48,13 @@ def save(preview: Store, progress: Progress | None = None, memory: int = DEFAULT
             preview.close()
         _swap(saved)
     return saved
+
+
+def check_savable(preview: Store, force: bool = False) -> None:
+    if reason := preview.backend.read_only_reason:
+        raise Refusal(f"{preview.location} cannot be changed: {reason}.")
+    if not force:
+        check_relabels(preview)
 
 
 def recover(history: History) -> bool:

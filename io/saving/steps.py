@@ -139,7 +139,9 @@ class Patch(Step):
                 return min(self.sizes) <= status.st_size <= max(self.sizes)
             for side in (0, 1):
                 pages = [(page[0], base64.b64decode(page[1 + side])) for page in self.pages]
-                if status.st_size == self.sizes[side] and all(file.seek(at) == at and file.read(len(data)) == data for at, data in pages):
+                if status.st_size == self.sizes[side] and all(
+                    file.seek(at) == at and file.read(len(data)) == data for at, data in pages
+                ):
                     # Coarse clocks, as on FAT, round the time that was set.
                     return side == 0 or abs(status.st_mtime_ns - self.times[1]) <= self._rounding(status.st_mtime_ns)
         return False

@@ -50,7 +50,9 @@ class Transfer:
         self._digests: dict[Index, int] = {}
 
         gap = dtypes.filled((), dtypes.native(sink.dtype), sink.fill)
-        self.keeps_gaps = sink.keeps_gaps and (feed.is_dense or values_digest(feed.gap_value().ravel()) == values_digest(gap.ravel()))
+        self.keeps_gaps = sink.keeps_gaps and (
+            feed.is_dense or values_digest(feed.gap_value().ravel()) == values_digest(gap.ravel())
+        )
         self.copies_bytes = (
             same_codecs
             and isinstance(sink, EncodingSink)

@@ -26,7 +26,9 @@ def sample_boxes(feed: Feed, grid: ChunkGrid, count: int, byte_limit: int) -> li
         origin = feed.grid.origin(chunk)
         box = list(grid.box(grid.chunk_of(origin + (0,) * (len(grid.shape) - feed.rank))))
         while True:
-            touched = [feed.grid.position(a, box[a][-1]) - feed.grid.position(a, box[a][0]) + 1 for a in range(feed.rank)]
+            touched = [
+                feed.grid.position(a, box[a][-1]) - feed.grid.position(a, box[a][0]) + 1 for a in range(feed.rank)
+            ]
             if math.prod(touched) <= max(1, byte_limit // count // source_bytes):
                 break
             axis = touched.index(max(touched))

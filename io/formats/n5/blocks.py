@@ -61,7 +61,9 @@ class N5Pipeline(Pipeline):
                 f"a varlength block of {header.elements:,} elements has no place in a grid of {shape_text(header.shape)}",
             )
         values = super().decode(data[header.length :], header.shape)
-        if header.shape != shape and not (within and all(s.stop <= n for s, n in zip(within, header.shape, strict=True))):
+        if header.shape != shape and not (
+            within and all(s.stop <= n for s, n in zip(within, header.shape, strict=True))
+        ):
             block, values = values, dtypes.filled(shape, values.dtype, None)
             values[tuple(map(slice, header.shape))] = block
         return values[within] if within else values

@@ -85,7 +85,8 @@ class _Parser:
         return self.take(padded(length))[:length]
 
     def name(self) -> str:
-        return self.blob(self.number()).decode("utf-8", "surrogateescape")
+        # Old writers counted a terminating NUL, which netCDF-C reads as C does.
+        return self.blob(self.number()).partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
     def dtype(self) -> np.dtype:
         code = self.number(4)
@@ -118,7 +119,9 @@ class _Parser:
             if any(at >= len(header.dimensions) for at in ids):
                 raise BadMetadata(f"the variable {name!r} uses a dimension that the header does not declare")
             attributes, dtype, vsize = self.attributes(), self.dtype(), self.number()
-            header.variables.append(Variable(name, ids, attributes, dtype, vsize, self.number(4 if version == 1 else 8)))
+            header.variables.append(
+                Variable(name, ids, attributes, dtype, vsize, self.number(4 if version == 1 else 8))
+            )
         return header
 
 

@@ -3,11 +3,8 @@
 import copy
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 
-from ...engine.mapping import ValueMapping
 from ...errors import Refusal, SaveFailed
-from ...nodes import Array
 from ...saving.files import copy_range, range_digest
 from ...saving.single_file import guard_file, stage_patched
 from ...saving.staging import Edit, Staging
@@ -15,8 +12,6 @@ from ...storage import OpenFile
 from ...storage.ranges import PatchedFile
 from ...store import Store
 from ...transfer.checkpoint import Checkpoint
-from ...transfer.copy import Transfer
-from ...transfer.feed import Feed
 from ..netcdf import check_attributes_written
 from .attributes import raw_attributes
 from .backend import Netcdf3Backend
@@ -51,7 +46,9 @@ def _edited_header(backend: Netcdf3Backend, edits: Sequence[Edit]) -> Header:
             variable = variables[record.path]
             variable.dimension_ids = list(record.reencoding.mapping.moved(tuple(variable.dimension_ids)))
         if not record.path:
-            header.dimensions = [(new, size) for new, (_, size) in zip(record.dimensions, header.dimensions, strict=True)]
+            header.dimensions = [
+                (new, size) for new, (_, size) in zip(record.dimensions, header.dimensions, strict=True)
+            ]
     return header
 
 

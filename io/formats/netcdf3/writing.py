@@ -49,7 +49,9 @@ class ClassicSink(Sink):
             self._strides[0] = header.record_stride
 
     def write(self, chunk: Index, values: np.ndarray) -> None:
-        offset = self._begin + sum(at * stride for at, stride in zip(self.grid.origin(chunk), self._strides, strict=True))
+        offset = self._begin + sum(
+            at * stride for at, stride in zip(self.grid.origin(chunk), self._strides, strict=True)
+        )
         data = as_bytes(values.astype(self.dtype, copy=False))
         rows = len(values) if self._interleaved else 1
         length = len(data) // rows

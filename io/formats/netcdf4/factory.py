@@ -103,7 +103,9 @@ class Netcdf4Factory(Factory):
                 elif names[: names.index("szip")] not in ([], ["shuffle"]):
                     raise Refusal("szip works on whole elements, so only shuffle may come before it")
 
-    def _build(self, spec: ArraySpec, markers: dict[str, Attribute], like: Netcdf4Attributes | None) -> Netcdf4Attributes:
+    def _build(
+        self, spec: ArraySpec, markers: dict[str, Attribute], like: Netcdf4Attributes | None
+    ) -> Netcdf4Attributes:
         same_chunks = like and (like.spec.chunks, like.spec.dtype) == (spec.chunks, spec.dtype)
         kept = [(to_codec(entry), entry) for entry in like.filters] if like else []
         filters = tuple(

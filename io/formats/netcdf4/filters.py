@@ -37,7 +37,9 @@ def to_codec(entry: Filter) -> Codec:
     if entry.id == SHUFFLE:
         return Codec("shuffle", {"elementsize": values[0] if values else 0})
     if entry.id == SZIP and len(values) == 4:
-        return Codec("szip", {"coding": "nn" if values[0] & SZIP_CODINGS["nn"] else "ec", "pixels_per_block": values[1]})
+        return Codec(
+            "szip", {"coding": "nn" if values[0] & SZIP_CODINGS["nn"] else "ec", "pixels_per_block": values[1]}
+        )
     if entry.id == BLOSC:
         level, shuffle, code = (*values[4:7], *(5, 1, 0)[len(values[4:7]) :])
         return Codec("blosc", {"cname": _BLOSC_NAMES[code % len(_BLOSC_NAMES)], "clevel": level, "shuffle": shuffle})
@@ -57,7 +59,9 @@ def to_filter(codec: Codec, spec: ArraySpec) -> Filter:
         # As HDF5 will work them out: raw coding, k13 allowed, and the type's byte order.
         mask = 128 | 1 | SZIP_CODINGS[settings["coding"]] | (16 if dtypes.byte_order(spec.dtype) == "big" else 8)
         chunks, block = largest(spec.chunks or ()), settings["pixels_per_block"]
-        return Filter(SZIP, (mask, block, 8 * width, min(128 * block, chunks[-1] if chunks[-1] >= block else math.prod(chunks))))
+        return Filter(
+            SZIP, (mask, block, 8 * width, min(128 * block, chunks[-1] if chunks[-1] >= block else math.prod(chunks)))
+        )
     return Filter(next(key for key, name in _LEVELLED.items() if name == codec.name), (settings["level"] % 2**32,))
 
 
@@ -68,7 +72,9 @@ def to_stage(entry: Filter, spec: ArraySpec) -> ByteStage:
     if entry.id == LZ4:
         return Hdf5Lz4()
     if entry.id not in (*_LEVELLED, SHUFFLE, FLETCHER32, BLOSC):
-        raise BadMetadata(f"{codec.name} is a filter that Chunkscope cannot decode; h5repack with its plugin can remove it")
+        raise BadMetadata(
+            f"{codec.name} is a filter that Chunkscope cannot decode; h5repack with its plugin can remove it"
+        )
     if entry.id == BLOSC and len(entry.values) > 2:
         codec = Codec("blosc", {**codec.settings, "typesize": entry.values[2]})
     return byte_stage(codec, spec.dtype)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import xxhash
 
-
 from ...attributes.rules import NETCDF_RESERVED
 from ...engine.grid import ChunkGrid, box_shape, box_slices, slab_shape
 from ...engine.strided import SLAB_BYTES
@@ -69,7 +68,9 @@ class Rewrite:
             if isinstance(node, h5.Datatype):
                 node.id.copy().commit(new_group.id, _encoded(link))
             else:
-                h5.h5g.create(new_group.id, _encoded(link), gcpl=_ordered_like(node.id.get_create_plist(), h5.h5p.GROUP_CREATE))
+                h5.h5g.create(
+                    new_group.id, _encoded(link), gcpl=_ordered_like(node.id.get_create_plist(), h5.h5p.GROUP_CREATE)
+                )
             self._copies[address(node.id)] = node, new_group[link]
             if isinstance(node, h5.Group):
                 yield from self._copy_groups_and_types(node, new_group[link])
@@ -97,7 +98,9 @@ class Rewrite:
         encoding = record.encoding if record else None
         if record and record.reencoding:
             assert isinstance(encoding, Netcdf4Attributes)
-            if encoding.spec.dtype != record.reencoding.stored.spec.dtype or dataset.dtype.kind in "iuf" and dataset.dtype != encoding.spec.dtype:
+            if encoding.spec.dtype != record.reencoding.stored.spec.dtype or (
+                dataset.dtype.kind in "iuf" and dataset.dtype != encoding.spec.dtype
+            ):
                 kind = h5.h5t.py_create(encoding.spec.dtype, logical=True)
             space = new_space(encoding.spec.shape, encoding.spec.unlimited)
             self.emptied[record.path] = create_dataset(new_group, link, kind, space, new_properties(encoding))
@@ -107,7 +110,9 @@ class Rewrite:
             if encoding.spec.dtype != dataset.dtype:
                 kind, properties = h5.h5t.py_create(encoding.spec.dtype), new_properties(encoding)
         if dataset.chunks:
-            set_filters(properties, encoding.filters if isinstance(encoding, Netcdf4Attributes) else read_filters(properties))
+            set_filters(
+                properties, encoding.filters if isinstance(encoding, Netcdf4Attributes) else read_filters(properties)
+            )
         copy = create_dataset(new_group, link, kind, dataset.id.get_space(), properties)
         self._progress.begin(f"Copying {dataset.name}", dataset.id.get_storage_size())
         self._digests[copy.name] = _stored_digest(dataset, copy, self._progress)

@@ -27,7 +27,9 @@ def open_source(file: RangeFile, dataset: Any, encoding: Netcdf4Attributes) -> S
         return LibrarySource(dataset, spec)
     if layout == h5.h5d.CHUNKED:
         return IndexedSource(file, dataset, spec)
-    source = StridedSource(file, dataset.id.get_offset() if dataset.id.get_storage_size() else None, spec.shape, spec.dtype)
+    source = StridedSource(
+        file, dataset.id.get_offset() if dataset.id.get_storage_size() else None, spec.shape, spec.dtype
+    )
     return source if spec.shape == dataset.shape else LibrarySource(dataset, spec)
 
 

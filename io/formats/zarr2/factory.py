@@ -39,7 +39,9 @@ class Zarr2Rules(JsonRules):
         if name == DIMENSIONS_KEY:
             check_per_dimension(record, attribute.plain, (str,), "names")
         if name == "_FillValue" and spec and spec.fill is not None and any(spec.dimension_names):
-            same = np.array_equal(spec.fill, attribute.value, equal_nan=spec.dtype.kind == "f" and attribute.type != "text")
+            same = np.array_equal(
+                spec.fill, attribute.value, equal_nan=spec.dtype.kind == "f" and attribute.type != "text"
+            )
             if not same:
                 raise Refusal(
                     f"in zarr v2 xarray masks the array's own fill value ({spec.fill}) and would ignore this; "
@@ -85,8 +87,7 @@ class Zarr2Factory(Factory):
         if like:
             document = patched(like.document, spell_array(like.spec, object_codec), document)
         if any(spec.dimension_names):
-            names = [name or f"dim_{axis}" for axis, name in enumerate(spec.dimension_names)]
-            markers = markers | {DIMENSIONS_KEY: Attribute("json", names)}
+            markers = markers | {DIMENSIONS_KEY: Attribute("json", list(spec.dimension_labels))}
         made = parse_array(document)
         return replace(made, spec=replace(made.spec, dimension_names=spec.dimension_names), markers=markers)
 

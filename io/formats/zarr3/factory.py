@@ -68,7 +68,9 @@ class Zarr3Factory(Factory):
             return
         fitting.regular_chunks()
         chunks = largest(fitting.spec.chunks or ())
-        if all(n % c == 0 for s, c in zip(spec.shards, chunks, strict=True) for n in ((s,) if isinstance(s, int) else s)):
+        if all(
+            n % c == 0 for s, c in zip(spec.shards, chunks, strict=True) for n in ((s,) if isinstance(s, int) else s)
+        ):
             return
         shards = tuple(-(-size // chunk) * chunk for size, chunk in zip(largest(spec.shards), chunks, strict=True))
         reason = f"a shard holds a whole number of {shape_text(chunks)} chunks"

@@ -32,7 +32,12 @@ class Zarr3Attributes(KeyedAttributes):
         if self.document.get("storage_transformers"):
             raise BadMetadata("it uses a storage transformer, which may move chunks anywhere")
         for key, value in self.document.items():
-            if key not in _KNOWN_KEYS and isinstance(value, dict) and "name" in value and value.get("must_understand", True):
+            if (
+                key not in _KNOWN_KEYS
+                and isinstance(value, dict)
+                and "name" in value
+                and value.get("must_understand", True)
+            ):
                 raise BadMetadata(f"it uses the extension {key!r}, which readers must understand")
         _ = self.shard_levels
         return self.chain.pipeline(self.spec.dtype)

@@ -56,7 +56,10 @@ def _codecs(spec: ArraySpec) -> list[Any]:
     if spec.dtype.hasobject:
         serializer = {"name": filters.object_codec(spec.dtype).name, "configuration": {}}
     else:
-        serializer = {"name": "bytes", "configuration": {"endian": dtypes.byte_order(spec.dtype) or _struct_order(spec)}}
+        serializer = {
+            "name": "bytes",
+            "configuration": {"endian": dtypes.byte_order(spec.dtype) or _struct_order(spec)},
+        }
     transpose = [{"name": "transpose", "configuration": {"order": list(spec.order)}}] * (spec.order != spec.c_order)
     codecs = _with_codecs([*transpose, serializer], spec)
     if not spec.shards:
@@ -74,7 +77,8 @@ def _has_same_frame(spec: ArraySpec, like: Zarr3Attributes) -> bool:
     names = [parse_codec(entry).name for entry in like.document["codecs"]]
     outer = names[: names.index(SHARDING)] if SHARDING in names else []
     return (
-        (spec.chunks, spec.shards, spec.order, spec.dtype) == (like.spec.chunks, like.spec.shards, like.spec.order, like.spec.dtype)
+        (spec.chunks, spec.shards, spec.order, spec.dtype)
+        == (like.spec.chunks, like.spec.shards, like.spec.order, like.spec.dtype)
         and all(name == "transpose" for name in outer)
         and any(is_structural(codec) and codec.name != "transpose" for codec in like.chain.codecs)
     )

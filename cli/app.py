@@ -1,0 +1,62 @@
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+# Each command's module is imported only when it runs, so that none pays for another's libraries.
+COMMANDS = {
+    "view": "view",
+    "info": "info",
+    "attrs": "attrs",
+    "recode": "recode",
+    "check": "check",
+    "fix": "check",
+    "revert": "history",
+    "history": "history",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f".{COMMANDS[cmd_name]}", __package__), cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`chunkscope [STORE…]` is short for `chunkscope view [STORE…]`."""
+        if not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+            if args and args[0].isalpha() and not os.path.exists(args[0]):
+                raise click.UsageError(
+                    f"{args[0]!r} is neither a command nor a store. The commands are {', '.join(COMMANDS)}."
+                )
+            args = ["view", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from ..io.errors import ChunkscopeError, explain
+        from .output import complain
+
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ChunkscopeError, OSError, MemoryError) as error:
+            complain(explain(error))
+        except KeyboardInterrupt:
+            complain("Interrupted; nothing was changed. The same command goes on where this one stopped.")
+        sys.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="chunkscope")
+def main() -> None:
+    """Browse and edit N5, zarr and netCDF stores.
+
+    With no command, `chunkscope [STORE…]` opens the window. Exit status 2 means refused or failed, with nothing
+    changed.
+    """

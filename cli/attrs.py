@@ -1,0 +1,65 @@
+import click
+
+from ..io import Change, DeleteAttribute, Node, Refusal, RenameAttribute, SetAttribute
+from ..io.attributes.parsing import known_type
+from ..io.errors import shown_path
+from .common import dry_run_option, find_node, json_option, node_option, open_for_writing, save_changes, store_argument
+from .info import say_attributes
+from .output import say_json
+
+
+@click.command()
+@store_argument
+@node_option
+@click.option("--set", "settings", multiple=True, metavar="NAME[:TYPE]=VALUE", help="Add or replace an attribute.")
+@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename an attribute.")
+@click.option("--delete", "deletions", multiple=True, metavar="NAME", help="Delete an attribute.")
+@json_option
+@dry_run_option
+def attrs(
+    store: str,
+    node: str,
+    settings: tuple[str, ...],
+    renames: tuple[str, ...],
+    deletions: tuple[str, ...],
+    as_json: bool,
+    dry_run: bool,
+) -> None:
+    """List a node's attributes, or edit them in one save.
+
+    A VALUE takes the type that its convention gives it, else the attribute's present type, else JSON or text.
+    Deletions come first, then renames, then settings.
+    """
+    editing = bool(settings or renames or deletions)
+    with open_for_writing(store, dry_run or not editing) as opened:
+        found = find_node(opened, node)
+        if editing:
+            changes: list[Change] = [DeleteAttribute(found.path, name) for name in deletions]
+            changes += [RenameAttribute(found.path, *_split(word, "--rename OLD=NEW")) for word in renames]
+            save_changes(opened, changes + [_setting(found, word) for word in settings], dry_run)
+        elif found.record.problem:
+            raise Refusal(f"{shown_path(found.path)} cannot be read: {found.problem}. Mend its metadata.")
+        elif as_json:
+            say_json({name: attribute.plain for name, attribute in found.record.attributes.items()})
+        else:
+            say_attributes(found)
+
+
+def _split(word: str, usage: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not equals:
+        raise Refusal(f"{word!r} has no “=”. Write {usage}.")
+    return name.strip(), value
+
+
+def _setting(node: Node, word: str) -> SetAttribute:
+    name, value = _split(word, "--set NAME=VALUE or --set NAME:TYPE=VALUE")
+    stem, colon, suffix = name.rpartition(":")
+    if not colon or name in node.attrs:
+        return SetAttribute(node.path, name, value)
+    if not known_type(suffix):
+        types = ", ".join(node.factory.attributes.types(node.record))
+        raise Refusal(
+            f"{suffix!r} is not a type ({types}). For a name with a colon in it, write {name}:text=… or another type."
+        )
+    return SetAttribute(node.path, stem, value, suffix)

@@ -1,0 +1,101 @@
+"""Options and steps that several commands share."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from ..io import Change, Node, Store, differences, open_store, paths, save
+from ..io.errors import shown_path
+from ..io.saving.history import History, interrupted_store
+from ..io.saving.save import check_savable, recover
+from ..io.store import store_root
+from ..io.text import byte_size, shortened
+from ..io.transfer.copy import DEFAULT_MEMORY
+from .output import complain, say, shown_progress
+
+store_argument = click.argument("store")
+node_option = click.option(
+    "--node", metavar="PATH", default="", help="A group or array in the store. Default: the root."
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _parse_memory(context: click.Context, parameter: click.Parameter, text: str | None) -> int:
+    if text is None:
+        return DEFAULT_MEMORY
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)(b?)\s*", text.lower())
+    if match is None:
+        raise click.BadParameter(f"{text!r} is no size. Write 512MiB, 2GB or 1.5G.")
+    return int(float(match[1]) * (1000 if match[4] and not match[3] else 1024) ** "_kmgt".index(match[2] or "_"))
+
+
+memory_option = click.option("--memory", metavar="SIZE", callback=_parse_memory, help="Memory budget. Default: 1GiB.")
+
+_ENCODING_OPTIONS = (
+    click.option(
+        "--codec",
+        "codecs",
+        multiple=True,
+        metavar="NAME[:SETTINGS]",
+        help="Once per codec, in order: shuffle, zstd:3, blosc:zstd,clevel=5, or none.",
+    ),
+    click.option("--chunks", metavar="SIZES", help="64,64,64 or time=-1,lat=32, where -1 is a whole dimension."),
+    click.option("--shards", metavar="SIZES", help="As --chunks, or none. zarr v3 only."),
+    click.option("--order", metavar="C|F|2,0,1", help="How bytes lie inside a chunk. The axes stay."),
+    click.option("--endian", metavar="little|big", help="The byte order."),
+)
+
+
+def encoding_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_ENCODING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def find_node(store: Store, node: str) -> Node:
+    """`--node` counts from where STORE pointed, or from the root if it begins with a slash or is only there."""
+    below = paths.join(store.opened_at, paths.normalise(node))
+    return store[node if node.startswith("/") or (below not in store and node in store) else below]
+
+
+def open_for_reading(location: str) -> Store:
+    store = open_store(location)
+    if interrupted_store(store.location) == store.location:
+        complain(f"a save to {store.location} was interrupted. `chunkscope revert` makes the store whole.")
+    return store
+
+
+def open_for_writing(location: str, dry_run: bool) -> Store:
+    if not dry_run and recover(History(store_root(location))):
+        say("An interrupted save was undone first.")
+    return open_for_reading(location)
+
+
+def save_changes(
+    store: Store, changes: Sequence[Change], dry_run: bool, memory: int = DEFAULT_MEMORY, force: bool = False
+) -> None:
+    """Print the diff, then save it."""
+    preview = store.with_changes(changes)
+    found = differences(preview)
+    for difference in found:
+        before, after = (shortened(text, 200) if text is not None else "(none)" for text in difference[2:4])
+        effect = "" if difference.effect == "metadata" else f"  [{difference.effect}]"
+        say(f"{shown_path(difference.path)}: {difference.subject}: {before} → {after}{effect}")
+    for path in preview.edited_paths:
+        for adjustment in preview[path].record.adjustments:
+            say(f"{shown_path(path)}: adjusted {adjustment}")
+    if not found:
+        say("Nothing to change.")
+    elif dry_run:
+        check_savable(preview, force)
+        say("Dry run: nothing was saved.")
+    else:
+        with shown_progress() as progress:
+            saved = save(preview, progress, memory, force)
+        assert saved
+        say(
+            f"Saved. `chunkscope revert` undoes it; what it replaced takes {byte_size(saved.size)} in {store.history.folder}."
+        )

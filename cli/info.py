@@ -1,0 +1,46 @@
+import click
+
+from ..io import Array, Node
+from ..io.errors import shown_path
+from ..io.summary import columns, encoding_chain, facts, headline, size_link
+from ..io.text import shortened
+from .common import find_node, json_option, node_option, open_for_reading, store_argument
+from .output import say, say_json, say_table
+
+
+@click.command()
+@store_argument
+@node_option
+@json_option
+def info(store: str, node: str, as_json: bool) -> None:
+    """Describe a store's tree, or one array's encoding."""
+    with open_for_reading(store) as opened:
+        top = find_node(opened, node)
+        if as_json:
+            nodes = [facts(below) for below in opened.walk(top.path)]
+            if isinstance(top, Array):
+                nodes[0]["stored_bytes"] = top.stored_bytes()
+            say_json({"store": str(opened.location), "format": opened.format, "nodes": nodes})
+            return
+        say(f"{opened.location}  ({opened.backend.factory.title})")
+        if isinstance(top, Array):
+            say(f"{shown_path(top.path)}  {headline(top)}")
+            say_table([*encoding_chain(top), size_link(top, top.stored_bytes())], "  ")
+            if top.problem:
+                say(f"Cannot be read: {top.problem}.")
+        else:
+            rows = [_row(below) for below in opened.walk(top.path)]
+            say_table([("node", "shape", "type", "chunks", "codecs", "dimensions"), *rows])
+        if top.attrs:
+            say("Attributes:")
+            say_attributes(top, "  ", 200)
+
+
+def _row(node: Node) -> tuple[str, ...]:
+    names = ", ".join(node.dimension_labels) if isinstance(node, Array) and any(node.dimension_names) else ""
+    return shown_path(node.path), *columns(node), f"⚠ {node.problem}" if node.problem else names
+
+
+def say_attributes(node: Node, indent: str = "", longest: int | None = None) -> None:
+    attributes = {name: node.factory.attributes.understood(node.record, name) for name in node.attrs}
+    say_table([(name, a.type, shortened(a.text, longest or len(a.text))) for name, a in attributes.items()], indent)
