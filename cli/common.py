@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..io import Change, Node, Store, differences, open_store, paths, save
+from ..io import Change, EncodingRequest, Node, Store, differences, open_store, paths, save
 from ..io.errors import shown_path
 from ..io.saving.history import History, interrupted_store
 from ..io.saving.save import check_savable, recover
@@ -55,6 +55,10 @@ def encoding_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def encoding_request(options: dict[str, Any]) -> EncodingRequest:
+    return EncodingRequest(**{name: value for name, value in options.items() if value != ()})
+
+
 def find_node(store: Store, node: str) -> Node:
     """`--node` counts from where STORE pointed, or from the root if it begins with a slash or is only there."""
     below = paths.join(store.opened_at, paths.normalise(node))
@@ -97,5 +101,5 @@ def save_changes(
             saved = save(preview, progress, memory, force)
         assert saved
         say(
-            f"Saved. `chunkscope revert` undoes it; what it replaced takes {byte_size(saved.size)} in {store.history.folder}."
+            f"Saved. `chunkscope revert` undoes it; the old data takes {byte_size(saved.size)} in {store.history.folder}."
         )

@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from ..io import EncodingRequest
 from ..io.changes.planning import plan_recoding
 from .common import (
     dry_run_option,
     encoding_options,
+    encoding_request,
     find_node,
     memory_option,
     node_option,
@@ -30,7 +30,7 @@ def recode(store: str, node: str, relabel: bool, force: bool, memory: int, dry_r
 
     Without --relabel the chunks are rewritten, and the values stay.
     """
-    request = EncodingRequest(**encoding | {"codecs": encoding["codecs"] or None})
+    request = encoding_request(encoding)
     with open_for_writing(store, dry_run) as opened:
         plan = plan_recoding(find_node(opened, node), request, relabel)
         for note in plan.notes:

@@ -70,6 +70,9 @@ class Store:
             return False
         return True
 
+    def get(self, path: str) -> Node | None:
+        return self[path] if path in self else None  # noqa: SIM401 - this is get
+
     def array(self, path: str) -> Array:
         node = self[path]
         if node.problem and not isinstance(node, Array):

@@ -112,7 +112,7 @@ def axes_of(array: Array) -> list[Axis]:
 def coordinate_array(array: Array, name: str, size: int) -> Array | None:
     for group in () if "/" in name or name in (".", "..") else paths.ancestors(array.path):
         path = paths.join(group, name)
-        found = array.store[path] if path in array.store else None
+        found = array.store.get(path)
         if isinstance(found, Array) and found.shape[:1] == (size,) and found.ndim == 1 + found.meaning.joins_chars:
             return found
     return None

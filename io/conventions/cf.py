@@ -133,7 +133,7 @@ class Meaning:
             return np.dtype(bool)
         if not self.is_packed:
             return self.view
-        single = all(isinstance(factor, np.float32 | None) for factor in (self.scale, self.offset))
+        single = all(factor is None or type(factor) is np.float32 for factor in (self.scale, self.offset))
         return np.result_type(self.view, np.float32 if single else np.float64)
 
     @property

@@ -54,4 +54,4 @@ class BoxSource(Source):
 
     @abstractmethod
     def read_box(self, box: Box) -> np.ndarray | None:
-        """None if nothing was ever written."""
+        """None if any chunk of the box was never written."""

@@ -73,7 +73,7 @@ def spell_fill(fill: Any, dtype: np.dtype, struct_as_object: bool = False) -> An
     if kind in "SV":
         return base64.b64encode(value.item() if kind == "S" else value.tobytes()).decode()
     if kind == "c":
-        return [_spell_float(value.real.item()), _spell_float(value.imag.item())]
+        return [_spell_float(value.item().real), _spell_float(value.item().imag)]
     if kind in "mM":
         return value.astype(np.int64).item()
     return _spell_float(value.item()) if kind == "f" else value.item()

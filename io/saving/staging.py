@@ -73,7 +73,7 @@ def require_space(folder: Path, needed: int) -> None:
     free = shutil.disk_usage(folder).free
     if needed * _SPACE_MARGIN > free:
         raise Refusal(
-            f"This needs about {byte_size(needed)} of disk space, but {byte_size(free)} is free. Free some, then try again."
+            f"This needs about {byte_size(needed)} of disk space, but {byte_size(free)} is free. Make room first."
         )
 
 

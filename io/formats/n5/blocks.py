@@ -58,7 +58,7 @@ class N5Pipeline(Pipeline):
         if not self.dtype.hasobject and header.elements != math.prod(header.shape):
             raise DecodeFailure(
                 "N5 header",
-                f"a varlength block of {header.elements:,} elements has no place in a grid of {shape_text(header.shape)}",
+                f"a varlength block of {header.elements:,} elements does not fill {shape_text(header.shape)}",
             )
         values = super().decode(data[header.length :], header.shape)
         if header.shape != shape and not (

@@ -35,7 +35,7 @@ def _read(stored: Any, key: str) -> Attribute:
             identifier.read(raw, identifier.get_type())
         if raw.size == 1 or dtype.itemsize == 1:
             return Attribute("text", char_text(raw.tobytes()), name)
-        return Attribute("string", [char_text(item) for item in raw.flat], name)
+        return Attribute("string", [char_text(item) for item in raw.ravel().tolist()], name)
     value = np.empty(0, dtype) if shape is None else stored[key]
     if dtypes.vlen_of(dtype) in (str, bytes):
         texts = [as_text(item) for item in np.ravel(np.asarray(value, object))]

@@ -98,17 +98,14 @@ class Rewrite:
         encoding = record.encoding if record else None
         if record and record.reencoding:
             assert isinstance(encoding, Netcdf4Attributes)
-            if encoding.spec.dtype != record.reencoding.stored.spec.dtype or (
-                dataset.dtype.kind in "iuf" and dataset.dtype != encoding.spec.dtype
-            ):
+            if _is_retyped(dataset, encoding):
                 kind = h5.h5t.py_create(encoding.spec.dtype, logical=True)
             space = new_space(encoding.spec.shape, encoding.spec.unlimited)
             self.emptied[record.path] = create_dataset(new_group, link, kind, space, new_properties(encoding))
             return self.emptied[record.path]
 
-        if isinstance(encoding, Netcdf4Attributes) and encoding.spec.dtype.kind in "iuf":
-            if encoding.spec.dtype != dataset.dtype:
-                kind, properties = h5.h5t.py_create(encoding.spec.dtype), new_properties(encoding)
+        if isinstance(encoding, Netcdf4Attributes) and _is_retyped(dataset, encoding):
+            kind, properties = h5.h5t.py_create(encoding.spec.dtype), new_properties(encoding)
         if dataset.chunks:
             set_filters(
                 properties, encoding.filters if isinstance(encoding, Netcdf4Attributes) else read_filters(properties)
@@ -147,7 +144,7 @@ class Rewrite:
 
     def _users_of_scale(self, entries: np.ndarray) -> np.ndarray:
         """A scale lists its users with their axes, which a transpose moves."""
-        dataset, axis = entries.dtype.names or ()
+        dataset, axis = entries.dtype.names or ("dataset", "dimension")
         for entry in entries:
             record = self._edited.get(self._target(entry[dataset]) or 0)
             if record and record.reencoding and record.reencoding.mapping.axes:
@@ -172,6 +169,10 @@ class Rewrite:
             for index in () if value.dtype.names else np.ndindex(value.shape):
                 value[index] = self._repointed(value[index])
         return value
+
+
+def _is_retyped(dataset: Any, encoding: Netcdf4Attributes) -> bool:
+    return encoding.spec.dtype.kind in "iuf" and encoding.spec.dtype != dataset.dtype
 
 
 def _encoded(name: str | bytes) -> bytes:

@@ -143,18 +143,14 @@ class LibrarySource(BoxSource):
         values = np.zeros(box_shape(box), self._dtype)
         if not values.size:
             return values
-        if self._index:
-            stored = [chunk in self._index.entries for chunk in self.grid.touching(box)]
-            if any(stored) != all(stored):
-                raise DecodeFailure("HDF5", "some chunks are missing")  # so that they are read one by one
-        if not (any(stored) if self._index else self._dataset.id.get_storage_size()):
+        if not all(self.locate(chunk) for chunk in self.grid.touching(box)):
             return None
         try:
             self._read_into(values, box)
         except HDF5_ERRORS as error:
             raise DecodeFailure("HDF5", explain(error)) from error
         if dtypes.is_text(self._dtype):
-            values.flat = [as_text(item) for item in values.flat]
+            values.flat[:] = [as_text(item) for item in values.flat]
         return values
 
     def _read_into(self, values: np.ndarray, box: Box) -> None:

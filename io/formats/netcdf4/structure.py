@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -123,18 +124,16 @@ class Structure:
         """The dimension along each axis, where the file names one."""
         visible = [self.listing(path).scales for path in (group, *paths.ancestors(group))]
         attributes, rank = dataset.attrs, len(dataset.shape)
-        try:
+        found: list[Scale | None] = []
+        with suppress(*HDF5_ERRORS):  # a dangling reference leaves the axes unnamed
             if "DIMENSION_LIST" in attributes:
                 references = attributes["DIMENSION_LIST"]
                 found = [self._scale_at(visible, r[-1]) if len(r) else None for r in references]
             elif "_Netcdf4Coordinates" in attributes:
                 by_id = {scale.dimension_id: scale for scales in visible for scale in scales.values()}
                 found = [by_id.get(int(number)) for number in np.ravel(attributes["_Netcdf4Coordinates"])]
-            else:
-                found = []
-        except HDF5_ERRORS:
-            found = []
-        found = found if len(found) == rank else [None] * rank
+        if len(found) != rank:
+            found = [None for _ in range(rank)]
         if rank and found[0] is None:
             found[0] = visible[0].get(address(dataset.id))
         return found

@@ -104,7 +104,7 @@ class _LibrarySink(Sink):
         dataset, box = self._dataset, self.grid.box(chunk)
         if dtypes.is_text(self.dtype):
             texts, values = values, np.empty(values.shape, dataset.dtype)
-            values.flat = [text.encode("utf-8", "surrogateescape") for text in texts.flat]
+            values.flat[:] = [text.encode("utf-8", "surrogateescape") for text in texts.flat]
         space = dataset.id.get_space()
         if box:
             space.select_hyperslab(tuple(part.start for part in box_slices(box)), values.shape)
