@@ -9,12 +9,15 @@ import click
 COMMANDS = {
     "view": "view",
     "info": "info",
+    "locate": "locate",
     "attrs": "attrs",
     "recode": "recode",
+    "convert": "convert",
     "check": "check",
     "fix": "check",
     "revert": "history",
     "history": "history",
+    "samples": "samples",
 }
 
 

@@ -3,7 +3,16 @@ import click
 from ..io import Change, DeleteAttribute, Node, Refusal, RenameAttribute, SetAttribute
 from ..io.attributes.parsing import known_type
 from ..io.errors import shown_path
-from .common import dry_run_option, find_node, json_option, node_option, open_for_writing, save_changes, store_argument
+from ..io.nodes import find_node
+from .common import (
+    dry_run_option,
+    json_option,
+    node_option,
+    open_for_writing,
+    output_option,
+    save_changes,
+    store_argument,
+)
 from .info import say_attributes
 from .output import say_json
 
@@ -14,6 +23,7 @@ from .output import say_json
 @click.option("--set", "settings", multiple=True, metavar="NAME[:TYPE]=VALUE", help="Add or replace an attribute.")
 @click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename an attribute.")
 @click.option("--delete", "deletions", multiple=True, metavar="NAME", help="Delete an attribute.")
+@output_option
 @json_option
 @dry_run_option
 def attrs(
@@ -22,6 +32,7 @@ def attrs(
     settings: tuple[str, ...],
     renames: tuple[str, ...],
     deletions: tuple[str, ...],
+    output: str | None,
     as_json: bool,
     dry_run: bool,
 ) -> None:
@@ -31,12 +42,12 @@ def attrs(
     Deletions come first, then renames, then settings.
     """
     editing = bool(settings or renames or deletions)
-    with open_for_writing(store, dry_run or not editing) as opened:
+    with open_for_writing(store, dry_run or bool(output) or not editing) as opened:
         found = find_node(opened, node)
         if editing:
             changes: list[Change] = [DeleteAttribute(found.path, name) for name in deletions]
             changes += [RenameAttribute(found.path, *_split(word, "--rename OLD=NEW")) for word in renames]
-            save_changes(opened, changes + [_setting(found, word) for word in settings], dry_run)
+            save_changes(opened, changes + [_setting(found, word) for word in settings], dry_run, output=output)
         elif found.record.problem:
             raise Refusal(f"{shown_path(found.path)} cannot be read: {found.problem}. Mend its metadata.")
         elif as_json:

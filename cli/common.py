@@ -6,8 +6,11 @@ from typing import Any
 
 import click
 
-from ..io import Change, EncodingRequest, Node, Store, differences, open_store, paths, save
+from ..io import Change, EncodingRequest, Store, differences, open_store, save
 from ..io.errors import shown_path
+from ..io.formats.detect import local_path
+from ..io.saving.as_copy import save_copy
+from ..io.saving.destination import check_destination
 from ..io.saving.history import History, interrupted_store
 from ..io.saving.save import check_savable, recover
 from ..io.store import store_root
@@ -20,6 +23,7 @@ node_option = click.option(
     "--node", metavar="PATH", default="", help="A group or array in the store. Default: the root."
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+output_option = click.option("--output", metavar="PATH", help="Save to a new copy, and leave the store as it is.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -59,12 +63,6 @@ def encoding_request(options: dict[str, Any]) -> EncodingRequest:
     return EncodingRequest(**{name: value for name, value in options.items() if value != ()})
 
 
-def find_node(store: Store, node: str) -> Node:
-    """`--node` counts from where STORE pointed, or from the root if it begins with a slash or is only there."""
-    below = paths.join(store.opened_at, paths.normalise(node))
-    return store[node if node.startswith("/") or (below not in store and node in store) else below]
-
-
 def open_for_reading(location: str) -> Store:
     store = open_store(location)
     if interrupted_store(store.location) == store.location:
@@ -79,7 +77,12 @@ def open_for_writing(location: str, dry_run: bool) -> Store:
 
 
 def save_changes(
-    store: Store, changes: Sequence[Change], dry_run: bool, memory: int = DEFAULT_MEMORY, force: bool = False
+    store: Store,
+    changes: Sequence[Change],
+    dry_run: bool,
+    memory: int = DEFAULT_MEMORY,
+    force: bool = False,
+    output: str | None = None,
 ) -> None:
     """Print the diff, then save it."""
     preview = store.with_changes(changes)
@@ -91,7 +94,13 @@ def save_changes(
     for path in preview.edited_paths:
         for adjustment in preview[path].record.adjustments:
             say(f"{shown_path(path)}: adjusted {adjustment}")
-    if not found:
+    if output and dry_run:
+        check_destination(local_path(output), store.location)
+        say(f"Dry run: nothing was saved to {output}.")
+    elif output:
+        with shown_progress() as progress:
+            say(f"Saved as a copy, {save_copy(preview, output, progress, memory, force)}.")
+    elif not found:
         say("Nothing to change.")
     elif dry_run:
         check_savable(preview, force)
@@ -100,6 +109,4 @@ def save_changes(
         with shown_progress() as progress:
             saved = save(preview, progress, memory, force)
         assert saved
-        say(
-            f"Saved. `chunkscope revert` undoes it; the old data takes {byte_size(saved.size)} in {store.history.folder}."
-        )
+        say(f"Saved. `chunkscope revert` undoes it; old data takes {byte_size(saved.size)} in {store.history.folder}.")

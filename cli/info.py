@@ -2,9 +2,10 @@ import click
 
 from ..io import Array, Node
 from ..io.errors import shown_path
-from ..io.summary import columns, encoding_chain, facts, headline, size_link
+from ..io.nodes import find_node
+from ..io.summary import columns, encoding_chain, facts, headline, usage
 from ..io.text import shortened
-from .common import find_node, json_option, node_option, open_for_reading, store_argument
+from .common import json_option, node_option, open_for_reading, store_argument
 from .output import say, say_json, say_table
 
 
@@ -25,7 +26,7 @@ def info(store: str, node: str, as_json: bool) -> None:
         say(f"{opened.location}  ({opened.backend.factory.title})")
         if isinstance(top, Array):
             say(f"{shown_path(top.path)}  {headline(top)}")
-            say_table([*encoding_chain(top), size_link(top, top.stored_bytes())], "  ")
+            say_table([*encoding_chain(top), usage(top).link], "  ")
             if top.problem:
                 say(f"Cannot be read: {top.problem}.")
         else:

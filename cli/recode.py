@@ -3,14 +3,15 @@ from typing import Any
 import click
 
 from ..io.changes.planning import plan_recoding
+from ..io.nodes import find_node
 from .common import (
     dry_run_option,
     encoding_options,
     encoding_request,
-    find_node,
     memory_option,
     node_option,
     open_for_writing,
+    output_option,
     save_changes,
     store_argument,
 )
@@ -23,16 +24,19 @@ from .output import say
 @click.option("--relabel", is_flag=True, help="The metadata is wrong: correct it, and leave the chunks as they are.")
 @click.option("--force", is_flag=True, help="Save a relabel even if no chunk can be read under it.")
 @encoding_options
+@output_option
 @memory_option
 @dry_run_option
-def recode(store: str, node: str, relabel: bool, force: bool, memory: int, dry_run: bool, **encoding: Any) -> None:
+def recode(
+    store: str, node: str, relabel: bool, force: bool, output: str | None, memory: int, dry_run: bool, **encoding: Any
+) -> None:
     """Change the encoding of an array, or of every array in a group, in place.
 
     Without --relabel the chunks are rewritten, and the values stay.
     """
     request = encoding_request(encoding)
-    with open_for_writing(store, dry_run) as opened:
+    with open_for_writing(store, dry_run or bool(output)) as opened:
         plan = plan_recoding(find_node(opened, node), request, relabel)
         for note in plan.notes:
             say(note)
-        save_changes(opened, plan.changes, dry_run, memory, force)
+        save_changes(opened, plan.changes, dry_run, memory, force, output)

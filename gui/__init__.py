@@ -1,0 +1,1 @@
+"""The widgets. They reach data only through `model`."""

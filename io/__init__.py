@@ -24,6 +24,7 @@ from .errors import (
 from .formats.registry import factory_for
 from .nodes import Array, BrokenNode, Group, Node
 from .progress import Progress
+from .saving.as_copy import save_copy
 from .saving.save import save
 from .spec import ArraySpec
 from .store import Store, open_store
@@ -56,4 +57,5 @@ __all__ = [
     "factory_for",
     "open_store",
     "save",
+    "save_copy",
 ]

@@ -16,7 +16,7 @@ from .engine.mapping import ValueMapping
 from .engine.reader import Reader, Reading
 from .engine.selection import parse_selection
 from .engine.sink import Sink
-from .engine.source import ChunkSource
+from .engine.source import ChunkSource, Source
 from .engine.strided import SLAB_BYTES
 from .errors import BadMetadata, DecodeFailure, shown_path
 from .formats.factory import ArrayAttributes, Factory
@@ -141,13 +141,17 @@ class Array(Node):
             return str(error.__cause__)
         return None
 
+    @property
+    def source(self) -> Source:
+        """Where the chunks on disk are, even if their codecs are unknown."""
+        return self.store.source_for(self.record, self.stored_encoding)
+
     @cached_property
     def stored(self) -> Reader:
         """The reader of the chunks as they are on disk."""
         encoding = self.stored_encoding
-        assert self.record.open_source
         try:
-            source = self.store.source_for(self.record, encoding)
+            source = self.source
             pipeline = encoding.pipeline if isinstance(source, ChunkSource) else None
         except BadMetadata as error:
             raise BadMetadata(f"{shown_path(self.path)} cannot be read: {error}.") from error
@@ -194,8 +198,7 @@ class Array(Node):
 
     def stored_bytes(self) -> int:
         """The space that the chunks take. This lists them all."""
-        assert self.record.open_source
-        return self.store.source_for(self.record, self.stored_encoding).stored_bytes()
+        return self.source.stored_bytes()
 
     def feed(self, then: ValueMapping | None = None) -> Feed:
         return Feed(self.stored, self._mapping.then(then) if then else self._mapping)
@@ -222,3 +225,9 @@ class Decoded:
         stored = array.read(box + tuple(map(range, array.shape[len(shape) :]))).values
         values = meaning.decode(stored)
         return (meaning.clock.dates(values) if meaning.clock else values)[finish]
+
+
+def find_node(store: "Store", node: str) -> Node:
+    """A path counts from where the store was opened, or from the root if it begins with a slash or is only there."""
+    below = paths.join(store.opened_at, paths.normalise(node))
+    return store[node if node.startswith("/") or (below not in store and node in store) else below]

@@ -1,12 +1,15 @@
 """A node in words, for the window and the command line alike."""
 
+import math
 from typing import Any, NamedTuple
 
 from . import dtypes
 from .attributes.value import number_text, plain
 from .codecs.catalog import CATALOG, Codec
 from .conventions.display import value_text
+from .engine.grid import box_shape
 from .nodes import Array, Group, Node
+from .progress import Progress
 from .text import byte_size, counted, shape_text
 
 
@@ -27,13 +30,6 @@ def columns(node: Node) -> tuple[str, str, str, str]:
     in_shards = f" in {shape_text(spec.shards)}" if spec.shards else ""
     kind = next(iter(node.record.user_types), None) or dtypes.type_name(spec.dtype)
     return shape_text(spec.shape), kind, chunks + in_shards, ", ".join(codec.name for codec in spec.codecs)
-
-
-def ratio_text(array: Array, stored_bytes: int | None) -> str:
-    """Empty where a ratio would mislead."""
-    if not stored_bytes or array.spec.dtype.hasobject or array.record.reencoding:
-        return ""
-    return f"{array.spec.nbytes / stored_bytes:,.1f}×"
 
 
 def headline(array: Array, names: list[str] | None = None) -> str:
@@ -93,12 +89,30 @@ def _codec_link(codec: Codec) -> Link:
     return Link(info.role.capitalize() if info else "Codec", value, info.summary if info else "")
 
 
-def size_link(array: Array, stored_bytes: int) -> Link:
-    if array.record.reencoding:
-        return Link("On disk", byte_size(stored_bytes), "Today, before the staged re-encode")
-    ratio = ratio_text(array, stored_bytes)
-    note = f"{ratio} against {byte_size(array.spec.nbytes)} of stored values, missing chunks included" if ratio else ""
-    return Link("On disk", byte_size(stored_bytes), note)
+class Usage(NamedTuple):
+    """What an array's chunks take on disk."""
+
+    link: Link
+    ratio: str
+    """Empty where a compression ratio would mislead."""
+
+
+def usage(array: Array, progress: Progress | None = None) -> Usage:
+    """This lists every chunk. Missing ones do not count as compressed."""
+    spec, source = array.spec, array.source
+    if array.record.reencoding or spec.chunks is None:
+        note = "Today, before the staged re-encode" if array.record.reencoding else ""
+        return Usage(Link("On disk", byte_size(source.stored_bytes()), note), "")
+    count = size = elements = 0
+    for chunk, length in source.present():
+        if progress:
+            progress.check()
+        count, size, elements = count + 1, size + length, elements + math.prod(box_shape(source.grid.box(chunk)))
+    size = source.stored_bytes() if spec.shards else size
+    compresses = size and spec.codecs and not spec.dtype.hasobject
+    ratio = f"{elements * spec.dtype.itemsize / size:,.1f}×" if compresses else ""
+    note = f"{count:,} of {counted(source.grid.count, 'chunk')} stored" + (f", compressed {ratio}" if ratio else "")
+    return Usage(Link("On disk", byte_size(size), note), ratio)
 
 
 def facts(node: Node) -> dict[str, Any]:

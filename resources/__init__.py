@@ -1,0 +1,5 @@
+"""Icons and other files that ship with the program."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -74,7 +74,10 @@ def implied_type(record: Record, name: str) -> str | None:
 
 
 def parse_attribute(record: Record, name: str, text: str, type_name: str | None = None) -> Attribute:
-    kind = type_name or implied_type(record, name)
+    return parse_as(type_name or implied_type(record, name), name, text, record.attributes.get(name))
+
+
+def parse_as(kind: str | None, name: str, text: str, present: Attribute | None) -> Attribute:
     if kind is None:
         try:
             return Attribute.from_json(jsontext.loads(text))
@@ -93,7 +96,7 @@ def parse_attribute(record: Record, name: str, text: str, type_name: str | None 
             return Attribute.from_json(jsontext.loads(text))
         except ValueError as error:
             raise Refusal(f"{text!r} is not JSON ({error}); to store it anyway, give it the type text") from error
-    return _numbers(record, name, text, kind)
+    return _numbers(name, text, kind, present)
 
 
 def _strings(text: str) -> str | list[str]:
@@ -104,10 +107,13 @@ def _strings(text: str) -> str | list[str]:
     return value if isinstance(value, list) and value and all(isinstance(item, str) for item in value) else text
 
 
-def _numbers(record: Record, name: str, text: str, kind: str) -> Attribute:
+def _numbers(name: str, text: str, kind: str, present: Attribute | None) -> Attribute:
     text = text.strip()
-    present = record.attributes.get(name)
-    takes_many = _COUNTS.get(name, 0) > 1 or name.startswith("flag_") or (present and np.ndim(present.value) > 0)
+    takes_many = (
+        _COUNTS.get(name, 0) > 1
+        or name.startswith("flag_")
+        or (present and isinstance(present.value, list | np.ndarray))
+    )
     could_be_one = re.fullmatch(r"[-+−]?\d+,\d+(?:[eE][-+]?\d+)?|[-+−]?\d{1,3}(?:,\d{3})+(?:\.\d*)?", text)
     if could_be_one and not takes_many and (present or name in _COUNTS or "int" not in kind):
         raise Refusal(

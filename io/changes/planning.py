@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..errors import DamagedChunk, Refusal, shown_path
 from ..nodes import Array, Group, Node
+from ..progress import Progress
 from ..store import Store
 from ..transfer.estimate import spread
 from .base import Change, encoding_changed
@@ -18,7 +19,7 @@ class Recoding(NamedTuple):
     notes: list[str]
 
 
-def plan_recoding(node: Node, request: EncodingRequest, relabel: bool) -> Recoding:
+def plan_recoding(node: Node, request: EncodingRequest, relabel: bool, progress: Progress | None = None) -> Recoding:
     """For a group, each array below it takes the part of the request that applies to it."""
     if not request:
         raise Refusal("Nothing was asked for. Give --codec, --chunks or another part of the encoding.")
@@ -43,19 +44,26 @@ def plan_recoding(node: Node, request: EncodingRequest, relabel: bool) -> Recodi
 
 
 def check_relabels(preview: Store) -> None:
-    """Refuse a relabel under which no chunk can be read: most likely a re-encode was meant."""
+    if doubt := relabel_doubt(preview):
+        raise Refusal(f"{doubt} To save the label anyway, use --force.")
+
+
+def relabel_doubt(preview: Store) -> str | None:
+    """A relabel under which no chunk can be read was most likely meant as a re-encode."""
     for path in preview.edited_paths:
         array = preview[path]
         if not isinstance(array, Array) or not encoding_changed(preview.stored_record(path), array.record):
             continue
-        if not array.record.reencoding and (failure := _failure_of_all(array)):
-            raise Refusal(
-                f"{shown_path(path)}: its chunks cannot be read under the new label ({failure}). A relabel leaves the "
-                "bytes as they are. To convert them, re-encode; to save the label anyway, use --force."
+        if not array.record.reencoding and (failure := relabel_failure(array)):
+            return (
+                f"{shown_path(path)}: its chunks cannot be read under the new label ({failure}). "
+                "A relabel leaves the bytes as they are; a re-encode converts them."
             )
+    return None
 
 
-def _failure_of_all(array: Array) -> str | None:
+def relabel_failure(array: Array) -> str | None:
+    """Why chunks cannot be read, if none of those tried can."""
     if array.problem:
         return array.problem
     reader, failure = array.stored, None

@@ -61,7 +61,7 @@ class EncodingRequest:
             if name == "codecs":
                 words += [word for codec in value or ["none"] for word in ("--codec", str(codec))]
             else:
-                text, option = _spelled(value), "--" + name.replace("_", "-")
+                text, option = spelled(value), "--" + name.replace("_", "-")
                 words += [f"{option}={text}"] if text.startswith("-") else [option, text]
         return words + ["--lossy"] * self.lossy
 
@@ -69,7 +69,7 @@ class EncodingRequest:
         parts = [
             " → ".join(map(str, value)) or "no codecs"
             if name == "codecs"
-            else f"{name.replace('_', ' ')} {_spelled(value)}"
+            else f"{name.replace('_', ' ')} {spelled(value)}"
             for name, value in self.given.items()
         ]
         return ", ".join(parts)
@@ -130,7 +130,7 @@ class EncodingRequest:
         return replace(self, **kept)
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     if isinstance(value, Mapping):
         return ",".join(f"{name}={size}" for name, size in value.items())
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -140,7 +140,7 @@ def _words(value: Any) -> list[str]:
     """The items of `64,64`, `64 x 64`, `(64, 64)` or `time = -1, lat = 32`."""
     if isinstance(value, list | tuple):
         return [str(item) for item in value]
-    text = re.sub(r"(?<=\d)\s*[xX×*]\s*(?=-?\d)", ",", _spelled(value).strip().strip("()[]").replace("−", "-"))
+    text = re.sub(r"(?<=\d)\s*[xX×*]\s*(?=-?\d)", ",", spelled(value).strip().strip("()[]").replace("−", "-"))
     return [word for word in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", text)) if word]
 
 
@@ -155,7 +155,7 @@ def _parse_sizes(value: Sizes, what: str) -> list[int] | dict[str, int] | None:
             return {word.rpartition("=")[0]: int(word.rpartition("=")[2]) for word in words}
         return [int(word) for word in words]
     except ValueError:
-        raise Refusal(f"{_spelled(value)!r} is no shape for {what}; write 64,64,64 or time=-1,lat=32") from None
+        raise Refusal(f"{spelled(value)!r} is no shape for {what}; write 64,64,64 or time=-1,lat=32") from None
 
 
 def _shape(
@@ -180,8 +180,8 @@ def _permutation(value: Any, names: Sequence[str], what: str) -> tuple[int, ...]
         return axes if words[0].upper() == "C" else axes[::-1]
     order = tuple(names.index(word) if word in names else int(word) if word.isdecimal() else -1 for word in words)
     if sorted(order) != list(axes):
-        spelled = ", ".join(f"{axis} ({name})" for axis, name in enumerate(names))
-        raise Refusal(f"the {what} {_spelled(value)!r} must name each axis once, by number or name: {spelled}")
+        listed = ", ".join(f"{axis} ({name})" for axis, name in enumerate(names))
+        raise Refusal(f"the {what} {spelled(value)!r} must name each axis once, by number or name: {listed}")
     return order
 
 

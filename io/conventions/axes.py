@@ -1,5 +1,6 @@
 """Each dimension's name, role and coordinates, from whichever convention the store follows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -62,6 +63,8 @@ class Axis:
     meaning: Meaning | None = None
     step: float | None = None
     start: float = 0.0
+    direction: int = 0
+    """1 if coordinates rise with the index, -1 if they fall, 0 if there are none to tell."""
     points_down: bool = False
 
     def label(self, index: int) -> str:
@@ -73,14 +76,6 @@ class Axis:
     def label_with_units(self, index: int) -> str:
         label = self.label(index)
         return f"{label} {self.units}".rstrip() if label else ""
-
-    @property
-    def direction(self) -> int:
-        """1 if numeric coordinates rise with the index, -1 if they fall, 0 if there are none."""
-        values = self.coordinates
-        if values is None or values.dtype.kind not in "iufmM" or len(known := values.compressed()) < 2:
-            return 0
-        return 1 if known[-1] > known[0] else -1
 
 
 def geometry_of(array: Array) -> Level | None:
@@ -99,13 +94,15 @@ def axes_of(array: Array) -> list[Axis]:
             name = geometry.names[position]
         axis = Axis(name or f"dim_{position}", size, _ROLES.get((name or "").lower()))
         if geometry and geometry.scale:
-            axis.units = geometry.units[position] if len(geometry.units) == array.ndim else ""
+            axis.units = _short_units(geometry.units[position]) if len(geometry.units) == array.ndim else ""
             axis.start = geometry.translation[position] if geometry.translation else 0.0
             if axis.units or axis.start or geometry.scale[position] != 1:
                 axis.step = geometry.scale[position]
         if name and (coordinate := coordinate_array(array, name, size)):
             _take_coordinates(axis, coordinate)
         axes.append(axis)
+    if not any(axis.role == Role.Y and axis.direction for axis in axes):
+        _orient_by_latitude(array, axes)
     return axes
 
 
@@ -120,9 +117,7 @@ def coordinate_array(array: Array, name: str, size: int) -> Array | None:
 
 def _take_coordinates(axis: Axis, coordinate: Array) -> None:
     attributes, meaning = coordinate.attrs, coordinate.meaning
-    hints = (str(attributes.get(key, "")).lower() for key in ("axis", "standard_name", "units"))
-    is_time = meaning.clock or coordinate.dtype.kind == "M"
-    axis.role = Role.TIME if is_time else next((_ROLES[hint] for hint in hints if hint in _ROLES), axis.role)
+    axis.role = _role_of(coordinate) or axis.role
     axis.points_down = str(attributes.get("positive", "")).lower() == "down"
     if coordinate.size <= _LONGEST_COORDINATE:
         try:
@@ -130,9 +125,40 @@ def _take_coordinates(axis: Axis, coordinate: Array) -> None:
         except ChunkscopeError:
             return  # its own row shows the damage; this array is still worth seeing by index
         axis.units = "" if meaning.clock else _short_units(meaning.units)
+        axis.direction = _direction(axis.coordinates)
+
+
+def _direction(values: np.ma.MaskedArray) -> int:
+    if values.dtype.kind not in "iufmM" or len(known := values.compressed()) < 2:
+        return 0
+    return 1 if known[-1] > known[0] else -1
+
+
+def _orient_by_latitude(array: Array, axes: list[Axis]) -> None:
+    """A curvilinear grid has no coordinate per dimension, but its two-dimensional latitude says where north is."""
+    for name in str(array.attrs.get("coordinates", "")).split():
+        found = array.store.get(paths.join(paths.parent(array.path), name)) if name.isidentifier() else None
+        if isinstance(found, Array) and found.ndim == 2 and found.size and _role_of(found) == Role.Y:
+            for axis in (axis for axis in axes if axis.name == found.dimension_names[0]):
+                with suppress(ChunkscopeError):
+                    axis.direction = _direction(found.meaning.decode(found[:, found.shape[1] // 2]))
+
+
+def _role_of(coordinate: Array) -> Role | None:
+    hints = (str(coordinate.attrs.get(key, "")).lower() for key in ("axis", "standard_name", "units"))
+    is_time = coordinate.meaning.clock or coordinate.dtype.kind == "M"
+    return Role.TIME if is_time else next((_ROLES[hint] for hint in hints if hint in _ROLES), None)
 
 
 def _short_units(units: str) -> str:
-    return {"degrees_north": "°N", "degrees_east": "°E", "degree_north": "°N", "degree_east": "°E", "1": ""}.get(
-        units, units
-    )
+    return {
+        "degrees_north": "°N",
+        "degrees_east": "°E",
+        "degree_north": "°N",
+        "degree_east": "°E",
+        "1": "",
+        "micrometer": "µm",
+        "nanometer": "nm",
+        "millimeter": "mm",
+        "second": "s",
+    }.get(units, units)

@@ -23,7 +23,7 @@ _FAMILIES: dict[Dialect, Sequence[Dialect]] = {ZARR3: (ZARR3, ZARR2), ZARR2: (ZA
 _STORE_SUFFIXES = (".zarr", ".n5")
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _FOLDERS_SEARCHED = 200
-_ZIP_IS_READ_ONLY = "a zip is read-only; save the changes as a copy"
+_ZIP_IS_READ_ONLY = "a zip is read-only; save the changes as a copy (--output, or File > Save a Copy)"
 
 
 class Found(NamedTuple):

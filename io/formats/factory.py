@@ -72,6 +72,8 @@ class Factory(ABC):
     max_codecs: ClassVar[int] = 8
     has_shards: ClassVar[bool] = False
     has_chunks: ClassVar[bool] = True
+    first_axis_is_x: ClassVar[bool] = False
+    """Whether the format's tools list axes as x, y, z rather than z, y, x."""
     orders: ClassVar[tuple[str, ...]] = ("C",)
     """Of "C", "F" and "any"."""
 

@@ -43,6 +43,7 @@ class N5Factory(Factory):
     }
     attributes = N5Rules()
     max_codecs = 1
+    first_axis_is_x = True
     orders = ("F",)
 
     def _fit_type(self, fitting: Fitting) -> None:

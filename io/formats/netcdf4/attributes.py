@@ -11,7 +11,7 @@ from ...attributes.rules import NETCDF_RESERVED
 from ...attributes.value import NUMBER_TYPES, Attribute
 from ...errors import explain
 from ..netcdf import char_text
-from .hdf5 import HDF5_ERRORS, as_text, h5
+from .hdf5 import HDF5_ERRORS, as_stored, as_text, h5
 
 
 def read_attributes(node: Any) -> dict[str, Attribute]:
@@ -35,7 +35,7 @@ def _read(stored: Any, key: str) -> Attribute:
             identifier.read(raw, identifier.get_type())
         if raw.size == 1 or dtype.itemsize == 1:
             return Attribute("text", char_text(raw.tobytes()), name)
-        return Attribute("string", [char_text(item) for item in raw.ravel().tolist()], name)
+        return Attribute("string", [char_text(item.tobytes()) for item in raw.flat], name)
     value = np.empty(0, dtype) if shape is None else stored[key]
     if dtypes.vlen_of(dtype) in (str, bytes):
         texts = [as_text(item) for item in np.ravel(np.asarray(value, object))]
@@ -58,7 +58,7 @@ class RawAttribute:
 
     @classmethod
     def read(cls, owner: Any, name: str) -> "RawAttribute":
-        stored = h5.h5a.open(owner, _encoded(name))
+        stored = h5.h5a.open(owner, as_stored(name))
         kind, space = stored.get_type(), stored.get_space()
         data = np.zeros(stored.shape or (), f"V{kind.get_size()}")
         if stored.shape is not None and data.size:
@@ -66,20 +66,16 @@ class RawAttribute:
         return cls(kind, space, data)
 
     def write(self, owner: Any, name: str, kind: Any = None) -> None:
-        created = h5.h5a.create(owner, _encoded(name), kind or self.type, self.space)
+        created = h5.h5a.create(owner, as_stored(name), kind or self.type, self.space)
         if created.shape is not None and self.data.size:
             created.write(self.data, self.type)
         created.close()
 
 
-def _encoded(name: str) -> bytes:
-    return name.encode("utf-8", "surrogateescape")
-
-
 def write_attribute(node: Any, name: str, attribute: Attribute, scalar: bool = False) -> None:
     """`scalar` keeps the shape that plain HDF5 gives single values; netCDF gives them one dimension."""
     if attribute.type == "text":
-        data = _encoded(attribute.value) or b"\0" * (name == "_FillValue")
+        data = as_stored(attribute.value) or b"\0" * (name == "_FillValue")
         kind = h5.h5t.C_S1.copy()
         kind.set_size(max(1, len(data)))
         space = h5.h5s.create(h5.h5s.SCALAR if data else h5.h5s.NULL)
@@ -87,13 +83,13 @@ def write_attribute(node: Any, name: str, attribute: Attribute, scalar: bool = F
         return
     if attribute.type == "string":
         texts = attribute.value if isinstance(attribute.value, list) else [attribute.value]
-        values = np.array([_encoded(text) for text in texts], h5.string_dtype())
+        values = np.array([as_stored(text) for text in texts], h5.string_dtype())
     else:
         values = np.atleast_1d(attribute.value)
     if scalar and values.size == 1:
         values = values.reshape(())
     space = h5.h5s.create_simple(values.shape) if values.size else h5.h5s.create(h5.h5s.NULL)
-    created = h5.h5a.create(node.id, _encoded(name), h5.h5t.py_create(values.dtype, logical=True), space)
+    created = h5.h5a.create(node.id, as_stored(name), h5.h5t.py_create(values.dtype, logical=True), space)
     if values.size:
         created.write(values)
     created.close()
@@ -118,7 +114,7 @@ def edit_attributes(node: Any, wanted: Mapping[str, Attribute]) -> None:
     raw = {name: RawAttribute.read(node.id, a.stored_as) for name, a in rest if a.stored_as}
     scalars = {name for name, _ in rest if name not in raw and is_scalar(node, name)}
     for name in names[kept:]:
-        h5.h5a.delete(node.id, _encoded(name))
+        h5.h5a.delete(node.id, as_stored(name))
     for name, attribute in rest:
         if name in raw:
             raw[name].write(node.id, name)

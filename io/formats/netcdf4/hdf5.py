@@ -29,5 +29,9 @@ def our_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(dtype.str) if dtype.kind == "S" else dtype
 
 
+def as_stored(text: Any) -> bytes:
+    return text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
+
+
 def as_text(value: Any) -> str:
     return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else str(value)

@@ -18,7 +18,7 @@ from ...transfer.digest import values_digest
 from .attributes import RawAttribute, is_scalar, write_attribute
 from .backend import Netcdf4Backend, read_filters
 from .factory import Netcdf4Attributes
-from .hdf5 import address, as_text, h5
+from .hdf5 import address, as_stored, as_text, h5
 from .sources import ChunkIndex
 from .writing import create_dataset, new_properties, new_space, set_filters
 
@@ -66,10 +66,10 @@ class Rewrite:
             if node is None or isinstance(node, h5.Dataset) or address(node.id) in self._copies:
                 continue
             if isinstance(node, h5.Datatype):
-                node.id.copy().commit(new_group.id, _encoded(link))
+                node.id.copy().commit(new_group.id, as_stored(link))
             else:
                 h5.h5g.create(
-                    new_group.id, _encoded(link), gcpl=_ordered_like(node.id.get_create_plist(), h5.h5p.GROUP_CREATE)
+                    new_group.id, as_stored(link), gcpl=_ordered_like(node.id.get_create_plist(), h5.h5p.GROUP_CREATE)
                 )
             self._copies[address(node.id)] = node, new_group[link]
             if isinstance(node, h5.Group):
@@ -126,7 +126,7 @@ class Rewrite:
                 write_attribute(new_node, name, attribute, is_scalar(node, name))
 
     def _copy_attribute(self, node: Any, name: str, new_node: Any, new_name: str, record: Record | None) -> None:
-        stored = h5.h5a.open(node.id, _encoded(name))
+        stored = h5.h5a.open(node.id, as_stored(name))
         per_axis = name in ("DIMENSION_LIST", "DIMENSION_LABELS", "_Netcdf4Coordinates")
         axes = record.reencoding.mapping.axes if per_axis and record and record.reencoding else None
         if not _holds_references(stored.get_type()):
@@ -140,7 +140,7 @@ class Rewrite:
             values = self._users_of_scale(values)
         values = self._repointed(values[list(axes)] if axes else values)
         space = h5.h5s.create_simple(values.shape)
-        h5.h5a.create(new_node.id, _encoded(new_name), self._type_for(stored.get_type()), space).write(values)
+        h5.h5a.create(new_node.id, as_stored(new_name), self._type_for(stored.get_type()), space).write(values)
 
     def _users_of_scale(self, entries: np.ndarray) -> np.ndarray:
         """A scale lists its users with their axes, which a transpose moves."""
@@ -173,10 +173,6 @@ class Rewrite:
 
 def _is_retyped(dataset: Any, encoding: Netcdf4Attributes) -> bool:
     return encoding.spec.dtype.kind in "iuf" and encoding.spec.dtype != dataset.dtype
-
-
-def _encoded(name: str | bytes) -> bytes:
-    return name if isinstance(name, bytes) else name.encode("utf-8", "surrogateescape")
 
 
 def _ordered_like(original: Any, kind: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from ... import paths
 from ...errors import explain
 from ...limits import MAX_TREE_DEPTH
-from .hdf5 import HDF5_ERRORS, NON_COORDINATE, NOT_A_VARIABLE, address, as_text, h5, our_dtype
+from .hdf5 import HDF5_ERRORS, NON_COORDINATE, NOT_A_VARIABLE, address, as_stored, as_text, h5, our_dtype
 
 
 @dataclass(eq=False)
@@ -78,7 +78,7 @@ class Structure:
             return self._listings[path]
 
     def _add(self, listing: Listing, path: str, link: str) -> None:
-        name, encoded = as_text(link), link if isinstance(link, bytes) else link.encode()
+        name, encoded = as_text(link), as_stored(link)
         if self._leaves_file(listing.group, encoded):
             listing.members[name] = Member(link, problem="it is a link into another file, which is not followed")
             return

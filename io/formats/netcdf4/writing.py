@@ -14,7 +14,7 @@ from ...engine.strided import SLAB_BYTES
 from .backend import read_filters
 from .factory import Netcdf4Attributes
 from .filters import BUILT_IN, FLETCHER32, SZIP, SZIP_CODINGS, Filter
-from .hdf5 import h5
+from .hdf5 import as_stored, h5
 from .sources import has_plain_bytes
 
 TRACK_ORDER = h5.h5p.CRT_ORDER_TRACKED | h5.h5p.CRT_ORDER_INDEXED
@@ -29,7 +29,7 @@ def new_properties(encoding: Netcdf4Attributes) -> Any:
         properties.set_chunk(spec.chunks)
         set_filters(properties, encoding.filters)
     if spec.fill is not None and dtypes.is_text(spec.dtype):
-        properties.set_fill_value(np.array(spec.fill.encode("utf-8", "surrogateescape"), h5.string_dtype()))
+        properties.set_fill_value(np.array(as_stored(spec.fill), h5.string_dtype()))
     elif spec.fill is not None and spec.dtype.kind == "S":
         properties.set_fill_value(np.array(bytes(spec.fill), h5.string_dtype("ascii")))
     elif spec.fill is not None and not spec.dtype.hasobject:
@@ -51,8 +51,7 @@ def set_filters(properties: Any, filters: Sequence[Filter]) -> None:
 
 def create_dataset(group: Any, name: str | bytes, kind: Any, space: Any, properties: Any) -> Any:
     with _no_plugins():
-        encoded = name if isinstance(name, bytes) else name.encode("utf-8", "surrogateescape")
-        return h5.Dataset(h5.h5d.create(group.id, encoded, kind, space, dcpl=properties))
+        return h5.Dataset(h5.h5d.create(group.id, as_stored(name), kind, space, dcpl=properties))
 
 
 def new_space(shape: tuple[int, ...], unlimited: frozenset[int]) -> Any:
@@ -104,7 +103,7 @@ class _LibrarySink(Sink):
         dataset, box = self._dataset, self.grid.box(chunk)
         if dtypes.is_text(self.dtype):
             texts, values = values, np.empty(values.shape, dataset.dtype)
-            values.flat[:] = [text.encode("utf-8", "surrogateescape") for text in texts.flat]
+            values.flat[:] = [as_stored(text) for text in texts.flat]
         space = dataset.id.get_space()
         if box:
             space.select_hyperslab(tuple(part.start for part in box_slices(box)), values.shape)

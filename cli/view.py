@@ -1,0 +1,17 @@
+import click
+
+TABS = ("data", "layout", "dimensions", "encoding", "metadata")
+
+
+@click.command()
+@click.argument("stores", nargs=-1, metavar="[STORE]…")
+@click.option("--node", metavar="PATH", help="The group or array to show first.")
+@click.option("--tab", type=click.Choice(TABS, case_sensitive=False), default="data", help="The tab to show first.")
+@click.option(
+    "--screenshot", metavar="FILE.png", help="Save the window once it has loaded, then exit. Needs no display."
+)
+def view(stores: tuple[str, ...], node: str | None, tab: str, screenshot: str | None) -> None:
+    """Open the window."""
+    from ..gui.app import run
+
+    run(stores, node, tab, screenshot)

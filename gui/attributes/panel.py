@@ -1,0 +1,155 @@
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
+
+from ...model.attribute_tree import EDITED_ROLE, NAME, TYPE, VALUE, AttributeTree, Route
+from ...model.node_view import NodeView
+from ...model.vocabulary import Refusal
+from ...model.workspace import Workspace
+from ..widgets import Notice, button, column, row
+from .dialog import AttributeDialog
+
+AnyIndex = QModelIndex | QPersistentModelIndex
+_LONGEST_INLINE = 200
+
+
+class AttributePanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.model = AttributeTree(workspace, self)
+        self._shown: NodeView | None = None
+        self._expanded: set[Route] = set()
+        self._current: Route = ()
+        self.view = QTreeView(uniformRowHeights=True, indentation=12)
+        self.view.setAlternatingRowColors(True)
+        self.view.setAccessibleName("Attributes")
+        self.view.setModel(self.model)
+        self.view.setItemDelegate(_Delegate(self))
+        self.view.setSelectionMode(QTreeView.SelectionMode.ExtendedSelection)
+        self.view.setExpandsOnDoubleClick(False)
+        self.view.expanded.connect(lambda index: self._expanded.add(self.model.route(index)))
+        self.view.collapsed.connect(lambda index: self._expanded.discard(self.model.route(index)))
+        self.view.selectionModel().selectionChanged.connect(self._selection_changed)
+        self.notice = Notice()
+
+        self.add_action = QAction("&Add Attribute…", self, shortcut=QKeySequence("Ctrl+Shift+A"))
+        self.edit_action = QAction("&Edit Attribute…", self)
+        self.delete_action = QAction("&Delete Attribute", self, shortcut=QKeySequence(QKeySequence.StandardKey.Delete))
+        self.delete_action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.add_action.triggered.connect(self.add)
+        self.edit_action.triggered.connect(lambda: self.edit(self.view.currentIndex()))
+        self.delete_action.triggered.connect(self.delete)
+        self.view.addActions([self.add_action, self.edit_action, self.delete_action])
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.add_button = button("Add…", "Add an attribute", self.add_action.trigger)
+        self.edit_button = button(
+            "Edit…", "Rename, retype or change it. A double click edits in place.", self.edit_action.trigger
+        )
+        self.delete_button = button("Delete", "Delete the selected attributes", self.delete_action.trigger)
+        buttons = row(self.add_button, self.edit_button, self.delete_button)
+        self.setLayout(column(self.view, self.notice, buttons, margin=2, stretch=self.view))
+        self.model.refused.connect(self.notice.say)
+        self.model.refilled.connect(self._refilled)
+        self._enable()
+
+    def add(self) -> None:
+        self._open(AttributeDialog(self, "Add attribute", self.model.types(), self.model.implied_type, self.model.add))
+
+    def edit(self, index: AnyIndex) -> None:
+        route, attribute = self.model.route(index), self.model.attribute(index)
+
+        def apply(name: str, text: str, kind: str | None) -> None:
+            changed = text != shown_text or kind not in (None, attribute.type)
+            self.model.edit(route, name if name != str(route[-1]).strip() else None, text if changed else None, kind)
+
+        implied = self.model.implied_type if len(route) == 1 else lambda _: attribute.type
+        dialog = AttributeDialog(self, "Edit attribute", self.model.types(route), implied, apply)
+        dialog.name.setText(str(route[-1]))
+        dialog.name.setEnabled(isinstance(route[-1], str))
+        dialog.value.setPlainText(self.model.long_text(attribute))
+        shown_text = dialog.value.toPlainText()
+        dialog.value.setFocus()
+        self._open(dialog)
+
+    def delete(self) -> None:
+        try:
+            self.model.delete([self.model.route(index) for index in self.view.selectionModel().selectedRows()])
+        except Refusal as refusal:
+            self.notice.say(str(refusal))
+
+    @staticmethod
+    def _open(dialog: AttributeDialog) -> None:
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
+
+    def _selection_changed(self) -> None:
+        self._enable()
+        if self.view.selectionModel().hasSelection():
+            self._current = self.model.route(self.view.currentIndex())
+
+    def _enable(self) -> None:
+        editable, selected = self.model.is_editable, len(self.view.selectionModel().selectedRows())
+        for action, pressed, enabled in (
+            (self.add_action, self.add_button, editable),
+            (self.edit_action, self.edit_button, editable and selected == 1),
+            (self.delete_action, self.delete_button, editable and selected > 0),
+        ):
+            action.setEnabled(enabled)
+            pressed.setEnabled(enabled)
+
+    def _refilled(self) -> None:
+        view = self.model.view
+        if not (view and view.is_same_node(self._shown)):
+            self._expanded, self._current = set(), ()
+        self._shown = view
+        self.notice.say("")
+        self._restore(QModelIndex(), self._current)
+        self.view.setRootIsDecorated(any(self.model.item(at).hasChildren() for at in range(self.model.rowCount())))
+        for at in (NAME, TYPE):
+            self.view.resizeColumnToContents(at)
+        self.view.setColumnWidth(NAME, min(max(70, self.view.columnWidth(NAME) + 10), self.view.width() * 2 // 5))
+        self.view.setColumnWidth(TYPE, min(self.view.columnWidth(TYPE) + 4, 70))
+        self._enable()
+
+    def _restore(self, parent: QModelIndex, current: Route) -> None:
+        for index in (self.model.index(at, NAME, parent) for at in range(self.model.rowCount(parent))):
+            if self.model.route(index) == current:
+                self.view.setCurrentIndex(index)
+            if self.model.route(index) in self._expanded and self.model.hasChildren(index):
+                self.view.expand(index)
+                self._restore(index, current)
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, panel: AttributePanel) -> None:
+        super().__init__(panel)
+        self._panel = panel
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: AnyIndex) -> None:
+        super().initStyleOption(option, index)
+        font = option.font
+        font.setBold(bool(index.data(EDITED_ROLE)))
+        option.font = font
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: AnyIndex) -> QWidget:
+        model = self._panel.model
+        attribute = model.attribute(index)
+        if index.column() == TYPE:
+            types = QComboBox(parent)
+            types.addItems(list(dict.fromkeys((attribute.type, *model.types(model.route(index))))))
+            types.setMinimumWidth(90)
+            types.activated.connect(lambda: (self.commitData.emit(types), self.closeEditor.emit(types)))
+            return types
+        needs_room = (
+            attribute.type == "json" or len(attribute.text) > _LONGEST_INLINE or not attribute.text.isprintable()
+        )
+        if index.column() == VALUE and needs_room:
+            self._panel.edit(index)
+            return None  # pyright: ignore[reportReturnType]
+        return super().createEditor(parent, option, index)
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: AnyIndex) -> None:
+        if isinstance(editor, QComboBox):
+            model.setData(index, editor.currentText())
+        else:
+            super().setModelData(editor, model, index)

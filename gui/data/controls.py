@@ -1,0 +1,67 @@
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QToolButton, QWidget
+
+from ...model.data_model import DataModel
+from ...model.slicing import Mode, Slicing
+from ...model.text import one_line
+from ..widgets import described, row, tool_button
+from .image_view import COLOUR_MAPS
+
+
+class DataControls(QWidget):
+    """The row above the picture."""
+
+    def __init__(self, model: DataModel) -> None:
+        super().__init__()
+        self.modes = {
+            mode: self._switch(mode, f"Show the values as {'an' if mode == Mode.IMAGE else 'a'} {mode.lower()}")
+            for mode in Mode
+        }
+        for mode, switch in self.modes.items():
+            switch.clicked.connect(lambda _=False, mode=mode: model.set_mode(mode))
+        self.decoded = self._switch("Decoded", "Values as they are meant: masked, unpacked, with times as dates")
+        self.stored = self._switch("Stored", "Values exactly as they are in the chunks")
+        self.decoded.clicked.connect(lambda: model.set_decoded(True))
+        self.stored.clicked.connect(lambda: model.set_decoded(False))
+        for switches in (self.modes.values(), (self.decoded, self.stored)):
+            group = QButtonGroup(self)
+            for switch in switches:
+                group.addButton(switch)
+
+        self.component = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        described(self.component, "Component", "Which part of each element to draw")
+        self.component.activated.connect(model.set_component)
+        self.colour_map = QComboBox()
+        self.colour_map.addItems(list(COLOUR_MAPS))
+        described(self.colour_map, "Colour map", "The colour map")
+        self.auto_contrast = QCheckBox("Auto contrast")
+        self.auto_contrast.setToolTip("Fit the colours to each slice, leaving out the extreme 0.2% at each end")
+        self.grid = QCheckBox("Chunk grid")
+        self.grid.setToolTip("Draw chunk edges, and shard edges in bold")
+        self.grid.setChecked(True)
+
+        mode_row, value_row = row(*self.modes.values()), row(self.decoded, self.stored)
+        for switches in (mode_row, value_row):
+            switches.setSpacing(0)
+        self.setLayout(row(mode_row, value_row, self.component, None, self.grid, self.auto_contrast, self.colour_map))
+
+    @staticmethod
+    def _switch(text: str, tip: str) -> QToolButton:
+        switch = tool_button(text, checkable=True)
+        switch.setToolTip(tip)
+        return switch
+
+    def show_slicing(self, slicing: Slicing) -> None:
+        for mode, switch in self.modes.items():
+            switch.setEnabled(mode in slicing.modes)
+        self.modes[slicing.mode].setChecked(True)
+        (self.decoded if slicing.decoded else self.stored).setChecked(True)
+        for switch in (self.decoded, self.stored):
+            switch.setEnabled(slicing.array.meaning.changes_values)
+        self.component.clear()
+        self.component.addItems([one_line(component.name, 30) for component in slicing.components])
+        self.component.setCurrentIndex(slicing.component)
+        self.component.setVisible(len(slicing.components) > 1 and slicing.mode != Mode.TABLE)
+        self.auto_contrast.setChecked(True)
+        for widget in (self.grid, self.auto_contrast, self.colour_map):
+            widget.setVisible(slicing.mode == Mode.IMAGE)
+        self.grid.setEnabled(bool(slicing.array.chunks))

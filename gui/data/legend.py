@@ -1,0 +1,46 @@
+from PySide6.QtGui import QPainter, QPixmap
+from PySide6.QtWidgets import QLabel, QWidget
+
+from ...model.cells import State
+from ...model.frame import Frame
+from .. import theme
+from ..widgets import ElidedLabel, PlainLabel, row
+
+_MEANINGS = {
+    State.MASKED: ("masked", "Stored, but marked as no data, or NaN"),
+    State.MISSING: ("missing", "No chunk was ever written here"),
+    State.DAMAGED: ("damaged", "A chunk is here, but cannot be read"),
+}
+
+
+class Legend(QWidget):
+    """Names the patterns that are in the picture, and says what else needs saying about it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.remark = ElidedLabel()
+        self._keys = {state: (QLabel(), PlainLabel(name)) for state, (name, _) in _MEANINGS.items()}
+        layout = row(*(widget for key in self._keys.values() for widget in key), self.remark)
+        layout.setStretchFactor(self.remark, 1)
+        self.setLayout(layout)
+        self.setFixedHeight(self.fontMetrics().height() + 2)
+        self.states: set[State] | None = None
+        self.show_frame(None, "")
+
+    def show_frame(self, frame: Frame | None, remark: str) -> None:
+        self.remark.setText(remark)
+        states = frame.states if frame else set()
+        if states == self.states:
+            return
+        self.states = states
+        for state, (swatch, name) in self._keys.items():
+            pixmap, (ground, pattern) = QPixmap(24, 14), theme.state_look(state)
+            pixmap.fill(ground)
+            with QPainter(pixmap) as painter:
+                painter.setPen(theme.blend(0.5))
+                painter.setBrush(pattern)
+                painter.drawRect(0, 0, 23, 13)
+            swatch.setPixmap(pixmap)
+            for widget in (swatch, name):
+                widget.setToolTip(_MEANINGS[state][1])
+                widget.setVisible(state in states)

@@ -1,0 +1,172 @@
+import asyncio
+import importlib.util
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
+
+from ..model.background import spawn
+from ..model.store_tree import StoreTree
+from ..model.text import one_line
+from ..model.workspace import Workspace
+from . import theme
+from .attributes.panel import AttributePanel
+from .changes_panel import ChangesPanel
+from .data.tab import DataTab
+from .dialogs import Role, ask
+from .jobs_panel import JobIndicator, JobsPanel
+from .menus import Menus
+from .node_area import NodeArea
+from .panels import Panels
+from .start_page import StartPage
+from .store_commands import StoreCommands
+from .tree_panel import TreePanel
+from .widgets import ElidedLabel
+
+Area = Qt.DockWidgetArea
+_FEATURES = (".problems", ".conversion", ".layout", ".dimensions", ".teaching")
+
+
+class MainWindow(QMainWindow):
+    closed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowIcon(theme.icon("chunkscope"))
+        self.setAcceptDrops(True)
+        self.resize(1280, 800)
+        self._may_close = False
+        self.workspace = workspace = Workspace(self)
+        self.tree = StoreTree(workspace, self)
+        self.readout, self.job_indicator = ElidedLabel(), JobIndicator(workspace.jobs)
+        self.statusBar().addWidget(self.readout, 1)
+        self.statusBar().addPermanentWidget(self.job_indicator)
+        self.commands = StoreCommands(self, workspace, self.say)
+
+        self.tree_panel, self.attributes = TreePanel(workspace, self.tree), AttributePanel(workspace)
+        self.panels, self.changes, self.jobs = Panels(), ChangesPanel(workspace), JobsPanel(workspace.jobs)
+        self.panels.add_panel(self.changes, "Changes")
+        self.panels.add_panel(self.jobs, "Jobs")
+        self._docks = [
+            self._dock("Stores", self.tree_panel, Area.LeftDockWidgetArea),
+            self._dock("Attributes", self.attributes, Area.RightDockWidgetArea),
+            self._dock("Panels", self.panels, Area.BottomDockWidgetArea),
+        ]
+        self._docks[2].setTitleBarWidget(QWidget())
+
+        self.nodes = NodeArea(workspace)
+        self.nodes.add_tab("data", self._data_tab)
+        self.nodes.add_tab("encoding", self._encoding_tab)
+        self.nodes.add_tab("metadata", self._metadata_tab)
+        self.menus = menus = Menus(self)
+        self.start_page = StartPage(
+            workspace.recent,
+            [menus.open_file, menus.open_folder],
+            lambda location: spawn(self.commands.open([location])),
+            lambda name: spawn(self.commands.open_sample(name)),
+        )
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.start_page)
+        self.pages.addWidget(self.nodes)
+        self.setCentralWidget(self.pages)
+        for feature in _FEATURES:
+            if importlib.util.find_spec(feature, __package__):
+                importlib.import_module(feature, __package__).install(self)
+        self._fill_view_menu()
+        workspace.state_changed.connect(self._show_state)
+        workspace.jobs.changed.connect(lambda: self.panels.set_count(self.jobs, len(workspace.jobs.running)))
+        self._show_state()
+
+    def say(self, text: str) -> None:
+        """A passing message in the status bar."""
+        self.statusBar().showMessage(one_line(text), 8000)
+
+    def _data_tab(self) -> QWidget:
+        tab = DataTab(self.workspace, self.tree)
+        tab.readout.connect(self.readout.setText)
+        self.workspace.view_changed.connect(lambda: tab.isVisible() or self.readout.setText(""))
+        return tab
+
+    def _encoding_tab(self) -> QWidget:
+        from .encoding.tab import EncodingTab
+
+        return EncodingTab(self.workspace)
+
+    def _metadata_tab(self) -> QWidget:
+        from .metadata_tab import MetadataTab
+
+        return MetadataTab(self.workspace)
+
+    def _dock(self, title: str, content: QWidget, area: Area) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(content)
+        self.addDockWidget(area, dock)
+        return dock
+
+    def _fill_view_menu(self) -> None:
+        menus, view = self.menus, self.menus.view
+        for number, key in enumerate(self.nodes.keys, start=1):
+            menus.action(view, f"&{key.capitalize()}", lambda key=key: self.nodes.show_tab(key), f"Ctrl+{number}")
+        view.addSeparator()
+        menus.action(view, "&Fit the Picture", self._fit_picture, "Ctrl+0")
+        menus.action(view, "Fi&lter the Tree", self.tree_panel.filter.setFocus, "Ctrl+F")
+        view.addSeparator()
+        view.addActions([dock.toggleViewAction() for dock in self._docks[:2]])
+        for at in range(self.panels.count()):
+            panel = self.panels.widget(at)
+            menus.action(view, self.panels.tabText(at), lambda panel=panel: panel and self.panels.show_panel(panel))
+
+    def _fit_picture(self) -> None:
+        if isinstance(tab := self.nodes.tab("data"), DataTab):
+            tab.fit()
+
+    def _show_state(self) -> None:
+        document = self.workspace.document
+        self.setWindowTitle(
+            f"{one_line(document.name).replace('[*]', '[*][*]')}[*] – Chunkscope" if document else "Chunkscope[*]"
+        )
+        self.setWindowModified(bool(document and document.differences))
+        self.panels.set_count(self.changes, len(document.differences) if document else 0)
+        page = self.nodes if document else self.start_page
+        if page is not self.pages.currentWidget() or not document:
+            self.pages.setCurrentWidget(page)
+            for dock in self._docks:
+                dock.setVisible(document is not None)
+            QTimer.singleShot(0, self, lambda: self.resizeDocks(self._docks[:2], [290, 300], Qt.Orientation.Horizontal))
+            self.tree_panel.view.setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasUrls():
+            # Never a move: the file manager would then delete what was dropped.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        spawn(self.commands.open([url.toLocalFile() or url.toString() for url in event.mimeData().urls()]))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        workspace = self.workspace
+        if self._may_close or not (workspace.jobs.running or any(d.differences for d in workspace.documents)):
+            event.accept()
+            self.closed.emit()
+        else:
+            event.ignore()
+            spawn(self._ask_before_closing())
+
+    async def _ask_before_closing(self) -> None:
+        jobs = self.workspace.jobs
+        if jobs.running:
+            question = f"“{jobs.running[0].title}” is still running. Stopping it leaves the store as it was."
+            if not await ask(self, "Quit", question, {"Stop and Quit": Role.DestructiveRole}):
+                return
+            jobs.cancel_all()
+            while jobs.running or any(document.is_busy for document in self.workspace.documents):
+                await asyncio.sleep(0.02)
+        for document in list(self.workspace.documents):
+            if not await self.commands.may_close(document):
+                return
+        self._may_close = True
+        self.close()

@@ -1,0 +1,187 @@
+"""One open store with its staged changes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from ..io import Change, ChunkscopeError, Refusal, Store, open_store, save, save_copy
+from ..io.changes import Difference, differences
+from ..io.changes.planning import relabel_doubt
+from ..io.engine.grid import Index
+from ..io.saving.history import History, interrupted_store
+from ..io.text import byte_size
+from .background import off_thread
+from .jobs import Jobs
+from .text import one_line
+
+
+class Badge(NamedTuple):
+    severity: Literal["error", "warning", "note"]
+    text: str
+
+
+class Opened(NamedTuple):
+    store: Store
+    is_interrupted: bool
+
+    @classmethod
+    def at(cls, location: str | Path) -> "Opened":
+        store = open_store(location)
+        return cls(store, interrupted_store(store.location) == store.location)
+
+
+class Document(QObject):
+    changed = Signal(object)
+    """The preview is another one. Carries the paths of the nodes that differ."""
+    reopened = Signal()
+    """The store was read anew, after a save, a revert or a reload. Any node may differ."""
+    state_changed = Signal()
+    marks_changed = Signal()
+
+    def __init__(self, opened: Opened, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self.store, self.is_interrupted = opened
+        self.preview = self.store
+        self.jobs = jobs
+        self.undo_stack = QUndoStack(self)
+        self.differences: list[Difference] = []
+        self.is_busy = False
+        self.is_closed = False
+        self.badges: dict[str, Badge] = {}
+        self.damaged_chunks: dict[str, set[Index]] = {}
+
+    @property
+    def location(self) -> Path:
+        return self.store.location
+
+    @property
+    def name(self) -> str:
+        return self.location.name
+
+    @property
+    def read_only_reason(self) -> str | None:
+        return self.store.backend.read_only_reason
+
+    def stage(self, changes: Sequence[Change], text: str | None = None) -> None:
+        """Stage changes as one step of undo, or raise a Refusal. Their nodes must have been loaded."""
+        if self.is_busy:
+            raise Refusal(f"{self.name} is being written. Wait for that to finish.")
+        after = (*self.preview.changes, *changes)
+        if differences(self.store.with_changes(after)) != self.differences or len(changes) > 1:
+            text = text or (changes[0].summary if len(changes) == 1 else f"{len(changes)} changes")
+            self.undo_stack.push(_Stage(self._show, self.preview.changes, after, text))
+
+    def discard_changes(self) -> None:
+        if self.preview.changes and not self.is_busy:
+            self.undo_stack.push(_Stage(self._show, self.preview.changes, (), "discard all changes"))
+
+    def mark(self, badges: dict[str, Badge], damaged_chunks: dict[str, set[Index]]) -> None:
+        """What a check found, by node path, for the tree and the chunk map to show."""
+        self.badges, self.damaged_chunks = badges, damaged_chunks
+        self.marks_changed.emit()
+
+    def _show(self, changes: Sequence[Change]) -> None:
+        touched = set(self.preview.edited_paths)
+        self.preview = self.store.with_changes(changes)
+        self.differences = differences(self.preview)
+        self.changed.emit(touched.union(self.preview.edited_paths))
+        self.state_changed.emit()
+
+    async def save(self, force: bool = False) -> str:
+        preview = self.preview
+        with self._busy():
+            saved = await self.jobs.run(f"Save {self.name}", lambda progress: save(preview, progress, force=force))
+            await self._reopen(())
+            if saved is None:
+                return "Nothing to save."
+            size = await off_thread(lambda: saved.size)
+        return f"Saved {self.name}. The old data, kept for Revert, takes {byte_size(size)}."
+
+    async def doubt_about_relabels(self) -> str | None:
+        """Why the staged relabels look like a mistake, if they do."""
+        return await off_thread(relabel_doubt, self.preview)
+
+    async def save_copy(self, destination: str) -> Path:
+        preview = self.preview
+        with self._busy():
+            return await self.jobs.run(f"Copy {self.name}", lambda progress: save_copy(preview, destination, progress))
+
+    async def revert(self) -> str:
+        with self._busy():
+            reverted = await self.jobs.run(f"Revert {self.name}", lambda _: History(self.location).revert())
+            await self._reopen(())
+        return f"Reverted the save of {reverted.time}."
+
+    async def reload(self) -> None:
+        """Read the store again, and lay the staged changes over what is there now."""
+        with self._busy():
+            await self._reopen(self.preview.changes)
+
+    async def saves(self) -> tuple[list[str], int]:
+        """A line for each save, newest first, and the space that they hold."""
+
+        def describe() -> tuple[list[str], int]:
+            history = History(self.location)
+            lines = [f"{s.time}  ({byte_size(s.size)})  {'; '.join(s.summary)}" for s in reversed(history.saves())]
+            return lines, history.size
+
+        return await off_thread(describe)
+
+    async def discard_history(self) -> str:
+        with self._busy():
+            return f"Freed {byte_size(await off_thread(History(self.location).discard))}."
+
+    async def close(self) -> None:
+        self.is_closed = True
+        await off_thread(self.store.close)
+
+    async def _reopen(self, changes: Sequence[Change]) -> None:
+        def open_again() -> tuple[Opened, Store]:
+            opened = Opened.at(self.location)
+            try:
+                return opened, opened.store.with_changes(changes)
+            except ChunkscopeError as error:
+                opened.store.close()
+                raise Refusal(
+                    f"The staged changes no longer fit the store ({error}) Undo them, then reload."
+                ) from error
+
+        old = self.store
+        (self.store, self.is_interrupted), self.preview = await off_thread(open_again)
+        self.differences = differences(self.preview)
+        self.undo_stack.clear()
+        self.mark({}, {})
+        self.reopened.emit()
+        if changes:
+            self.undo_stack.push(_Stage(self._show, (), changes, "the changes from before the reload"))
+        await off_thread(old.close)
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        if self.is_busy:
+            raise Refusal(f"{self.name} is being written. Wait for that to finish.")
+        self.is_busy = True
+        self.state_changed.emit()
+        try:
+            yield
+        finally:
+            self.is_busy = False
+            self.state_changed.emit()
+
+
+class _Stage(QUndoCommand):
+    def __init__(
+        self, show: Callable[[Sequence[Change]], None], before: Iterable[Change], after: Iterable[Change], text: str
+    ) -> None:
+        super().__init__(one_line(text, 60).replace("&", "&&"))
+        self._show, self._before, self._after = show, tuple(before), tuple(after)
+
+    def redo(self) -> None:
+        self._show(self._after)
+
+    def undo(self) -> None:
+        self._show(self._before)

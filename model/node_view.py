@@ -1,0 +1,83 @@
+"""The selected node, with everything loaded that the GUI thread will ask of it."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..io import Array, ChunkscopeError, Node, Store
+from ..io.conventions.axes import Axis, axes_of
+from ..io.errors import shown_path
+from ..io.summary import Link, encoding_chain, headline
+from ..io.text import counted
+
+if TYPE_CHECKING:
+    from .document import Document
+
+_NODES_SEARCHED = 200
+
+
+@dataclass(eq=False)
+class NodeView:
+    document: "Document"
+    node: Node
+    problem: str | None
+    headline: str
+    axes: list[Axis] = field(default_factory=list)
+    chain: list[Link] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, document: "Document", preview: Store, path: str) -> "NodeView":
+        node = preview[path]
+        if isinstance(node, Array):
+            axes = axes_of(node)
+            line = headline(node, [axis.name for axis in axes])
+            return cls(document, node, node.problem, line, axes, encoding_chain(node))
+        if node.problem:
+            return cls(document, node, node.problem, f"{node.factory.title} · cannot be read")
+        children = node.children()
+        arrays = sum(isinstance(child, Array) for child in children)
+        counts = f"{counted(arrays, 'array')}, {counted(len(children) - arrays, 'group')}"
+        return cls(document, node, None, f"{node.factory.title} group · {counts}")
+
+    @property
+    def path(self) -> str:
+        return self.node.path
+
+    @property
+    def title(self) -> str:
+        return self.document.name + (" " + shown_path(self.path).replace("/", "/ ", 1) if self.path else "")
+
+    @property
+    def array(self) -> Array | None:
+        return self.node if isinstance(self.node, Array) else None
+
+    def is_same_node(self, other: "NodeView | None") -> bool:
+        """Whether a view may keep its zoom and choices: only a staged change or a save lies between the two."""
+        return (
+            other is not None
+            and (other.document, other.path) == (self.document, self.path)
+            and [(axis.name, axis.size) for axis in other.axes] == [(axis.name, axis.size) for axis in self.axes]
+        )
+
+
+def first_to_show(store: Store) -> str:
+    """The array that a newcomer most likely came for: the largest picture near where the store was opened."""
+    pending, arrays, seen = deque([store[store.opened_at]]), [], 0
+    while pending and seen < _NODES_SEARCHED:
+        node, seen = pending.popleft(), seen + 1
+        if isinstance(node, Array):
+            arrays.append(node)
+        else:
+            try:
+                pending += node.children()
+            except ChunkscopeError:
+                continue
+    helpers = {str(a.attrs.get(key, "")) for a in arrays for key in ("bounds", "climatology")}
+    helpers |= {name for array in arrays for name in str(array.attrs.get("coordinates", "")).split()}
+
+    def appeal(array: Array) -> tuple[object, ...]:
+        is_data = (array.name not in helpers and array.dimension_names != (array.name,)) or not array.path
+        is_picture = min(2, sum(size > 1 for size in array.shape))
+        return array.size > 0, array.dtype.kind in "biufc", is_data, is_picture, array.size
+
+    return max(arrays, key=appeal).path if arrays else store.opened_at
