@@ -51,7 +51,7 @@ class Commands(click.Group):
         except (ChunkscopeError, OSError, MemoryError) as error:
             complain(explain(error))
         except KeyboardInterrupt:
-            complain("Interrupted; nothing was changed. The same command goes on where this one stopped.")
+            complain("Interrupted; the store is unchanged. Run the same command to go on.")
         sys.exit(2)
 
 

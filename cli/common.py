@@ -50,6 +50,15 @@ _ENCODING_OPTIONS = (
     click.option("--shards", metavar="SIZES", help="As --chunks, or none. zarr v3 only."),
     click.option("--order", metavar="C|F|2,0,1", help="How bytes lie inside a chunk. The axes stay."),
     click.option("--endian", metavar="little|big", help="The byte order."),
+    click.option("--transpose", metavar="2,1,0|reverse", help="Move the axes themselves, with their names and scales."),
+    click.option("--dtype", metavar="TYPE", help="The stored type."),
+    click.option("--fill", metavar="VALUE|none", help="The stored value that means “no data”."),
+    click.option("--scale", metavar="NUMBER", help="value = stored × scale + offset"),
+    click.option("--offset", metavar="NUMBER", help="See --scale."),
+    click.option("--pack", metavar="TYPE", help="Lossy: pack into this integer type, fitted to the data's range."),
+    click.option("--time-units", metavar="UNITS", help='Such as "hours since 2000-01-01".'),
+    click.option("--keepbits", metavar="N", help="Lossy: round floats to this many mantissa bits."),
+    click.option("--lossy", is_flag=True, help="Accept that a new type, scale or time unit changes values."),
 )
 
 

@@ -15,7 +15,7 @@ from .common import (
     save_changes,
     store_argument,
 )
-from .output import say
+from .output import say, shown_progress
 
 
 @click.command()
@@ -36,7 +36,8 @@ def recode(
     """
     request = encoding_request(encoding)
     with open_for_writing(store, dry_run or bool(output)) as opened:
-        plan = plan_recoding(find_node(opened, node), request, relabel)
+        with shown_progress() as progress:
+            plan = plan_recoding(find_node(opened, node), request, relabel, progress)
         for note in plan.notes:
             say(note)
         save_changes(opened, plan.changes, dry_run, memory, force, output)

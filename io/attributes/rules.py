@@ -17,6 +17,8 @@ from .value import JSON_TYPES, NUMBER_TYPES, Attribute
 class AttributeRules(ABC):
     """Part of a format's factory. A refusal says what is wrong; the caller adds the node and the name."""
 
+    holds_nan_fill = False
+
     @abstractmethod
     def types(self, record: Record) -> tuple[str, ...]:
         """The value types to offer."""
@@ -90,6 +92,8 @@ def netcdf_name_fault(name: str) -> str | None:
 
 
 class NetcdfRules(AttributeRules):
+    holds_nan_fill = True
+
     def __init__(self, title: str, types: tuple[str, ...], reserved: bool) -> None:
         self._title, self._types = title, types
         self._reserved = NETCDF_RESERVED | _NETCDF_VIRTUAL if reserved else set()

@@ -2,14 +2,17 @@
 
 from typing import NamedTuple
 
+from ..conventions.ome import find_multiscale
 from ..errors import DamagedChunk, Refusal, shown_path
 from ..nodes import Array, Group, Node
 from ..progress import Progress
 from ..store import Store
 from ..transfer.estimate import spread
+from .attributes import SetAttribute
 from .base import Change, encoding_changed
 from .encoding import Reencode, Relabel
 from .request import EncodingRequest
+from .resolving import Resolved, resolve, share_out
 
 _CHUNKS_TRIED = 8
 
@@ -23,24 +26,32 @@ def plan_recoding(node: Node, request: EncodingRequest, relabel: bool, progress:
     """For a group, each array below it takes the part of the request that applies to it."""
     if not request:
         raise Refusal("Nothing was asked for. Give --codec, --chunks or another part of the encoding.")
-    kind = Relabel if relabel else Reencode
-    if not isinstance(node, Group):
-        return Recoding([kind(node.path, request)], [])
-    plan, used = Recoding([], []), set()
-    for below in node.store.walk(node.path):
-        if isinstance(below, Array) and (relabel or not below.problem):
-            own = request.for_array_among_many(below.spec, below.dimension_labels, below.factory)
-            used |= own.given.keys()
-            if own:
-                plan.changes.append(kind(below.path, own))
-            elif request.codecs and (reason := below.factory.why_no_codecs(below.spec)):
-                plan.notes.append(f"{shown_path(below.path)} is left as it is: {reason}.")
-        elif below.problem:
-            plan.notes.append(f"{shown_path(below.path)} is left as it is: {below.problem}.")
-    if unused := request.given.keys() - used:
-        why = " ".join(plan.notes[:3]) or "`chunkscope info` shows their dimensions."
-        raise Refusal(f"No array in {shown_path(node.path)} can take the {min(unused)} that you gave. {why}")
-    return plan
+    below = list(node.store.walk(node.path)) if isinstance(node, Group) else [node.store.array(node.path)]
+    arrays = [array for array in below if isinstance(array, Array) and (relabel or not array.problem or array is node)]
+    notes = [f"{shown_path(n.path)} is left as it is: {n.problem}." for n in below if n.problem and n not in arrays]
+    requests = share_out(node, arrays, request, None, notes, relabel)
+    if relabel:
+        return Recoding([_relabel(array, own) for array, own in requests.items()], notes)
+
+    resolved = resolve(requests, None, notes, progress)
+    changes: list[Change] = [
+        Reencode(array.path, change.request, find_multiscale(array) is not None, change.recipe, array.dimension_labels)
+        for array, change in resolved.arrays.items()
+    ]
+    return Recoding(changes + _group_changes(resolved), notes)
+
+
+def _relabel(array: Array, request: EncodingRequest) -> Relabel:
+    has_gaps = request.fill is None or bool(array.problem) or not array.feed().is_dense
+    return Relabel(array.path, request, find_multiscale(array) is not None, has_gaps)
+
+
+def _group_changes(resolved: Resolved) -> list[Change]:
+    return [
+        SetAttribute(path, name, attribute)
+        for path, attributes in resolved.groups.items()
+        for name, attribute in attributes.items()
+    ]
 
 
 def check_relabels(preview: Store) -> None:

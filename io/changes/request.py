@@ -9,7 +9,7 @@ import numpy as np
 
 from ..attributes.parsing import known_type
 from ..attributes.value import NUMBER_TYPES
-from ..codecs.catalog import Codec, parse_codecs
+from ..codecs.catalog import Codec, is_lossy, parse_codecs
 from ..engine.grid import largest
 from ..errors import Refusal
 from ..formats.factory import Factory
@@ -17,6 +17,7 @@ from ..formats.fitting import usual_chunks
 from ..spec import ArraySpec
 
 Sizes = str | Sequence[int] | Mapping[str, int]
+VALUE_FIELDS = ("dtype", "fill", "scale", "offset", "pack", "time_units", "keepbits")
 _NONE_WORDS = ("none", "contiguous")
 
 
@@ -37,7 +38,7 @@ class EncodingRequest:
     pack: str | None = None
     """An integer type, for which the scale, offset and fill value are fitted to the data."""
     time_units: str | None = None
-    keepbits: int | None = None
+    keepbits: str | int | None = None
     lossy: bool = False
     """Accept that values change. Without it, a re-encode that would change one is refused."""
 
@@ -52,7 +53,23 @@ class EncodingRequest:
 
     @property
     def changes_values(self) -> bool:
-        return not self.given.keys().isdisjoint(("dtype", "fill", "scale", "offset", "pack", "time_units", "keepbits"))
+        return not self.given.keys().isdisjoint(VALUE_FIELDS)
+
+    @property
+    def named_dimensions(self) -> set[str]:
+        sizes = (_parse_sizes(value, name) for name, value in self.given.items() if name in ("chunks", "shards"))
+        axes = (_words(value) for name, value in self.given.items() if name in ("order", "transpose"))
+        names = {word for words in axes if len(words) > 1 for word in words if not word.isdecimal()}
+        return names.union(*(given for given in sizes if isinstance(given, dict)))
+
+    def chain(self, factory: Factory) -> list[Codec]:
+        parsed = iter(parse_codecs([codec for codec in self.codecs or () if isinstance(codec, str)], factory.codecs))
+        codecs = (next(parsed, None) if isinstance(codec, str) else codec for codec in self.codecs or ())
+        return [codec for codec in codecs if codec]
+
+    def rounding(self, spec: ArraySpec, factory: Factory) -> list[Codec]:
+        """The lossy codecs that are asked for and not yet there."""
+        return [c for c in self.chain(factory) if is_lossy(c) and c.name in factory.codecs and c not in spec.codecs]
 
     def options(self) -> list[str]:
         """The same request as command-line words."""
@@ -82,10 +99,7 @@ class EncodingRequest:
     def laid_out(self, spec: ArraySpec, names: Sequence[str], factory: Factory) -> ArraySpec:
         """The spec with the codecs, chunks, shards, order and byte order asked for. Sizes follow any transpose."""
         if self.codecs is not None:
-            words = [codec for codec in self.codecs if isinstance(codec, str)]
-            parsed = iter(parse_codecs(words, factory.codecs))
-            chain = [next(parsed, None) if isinstance(codec, str) else codec for codec in self.codecs]
-            spec = spec.asking(codecs=tuple(codec for codec in chain if codec))
+            spec = spec.asking(codecs=tuple(self.chain(factory)))
         if self.chunks is not None:
             usual = largest(spec.chunks or usual_chunks(spec.shape, spec.dtype.itemsize))
             spec = spec.asking(chunks=_shape(self.chunks, names, spec.shape, usual, "chunks"))

@@ -174,6 +174,11 @@ CATALOG = {
     )
 }
 
+
+def is_lossy(codec: Codec) -> bool:
+    return codec.name in CATALOG and CATALOG[codec.name].lossy
+
+
 _ALIASES = {"deflate": "zlib", "bzip2": "bz2", "xz": "lzma", "zstandard": "zstd", "gz": "gzip"}
 
 

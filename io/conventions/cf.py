@@ -38,7 +38,7 @@ class Meaning:
         assert record.encoding
         spec, attributes = record.encoding.spec, record.attributes
         stored = dtypes.native(spec.dtype)
-        meaning = cls(stored, stored, units=_text(attributes, "units"))
+        meaning = cls(stored, stored, units=_text(attributes, record.factory.units_name) or _text(attributes, "units"))
         marked = marked_dtype(stored, attributes)
         if marked is not None and marked.kind == "S":
             meaning.view = marked
@@ -115,6 +115,22 @@ class Meaning:
                 if np.iinfo(kind).min <= int(number) <= np.iinfo(kind).max:
                     return kind.type(int(number)).view(self.view)
         return None
+
+    def stored_numbers(self, value: Any) -> np.ndarray | None:
+        """An attribute's numbers in the stored type, or None unless they all fit it."""
+        numbers = Meaning(self.stored, self.view)._numbers("", value) if self.view.kind in "iuf" else []
+        held = [self._in_view(number) for number in numbers]
+        return np.array(held, self.view).view(self.stored) if held and None not in held else None
+
+    def stored_value(self, value: Any) -> Any:
+        """A fill value as an element of the stored type, or None if it is none."""
+        if self.view.kind in "iuf":
+            numbers = self.stored_numbers(value)
+            return numbers[0] if numbers is not None and len(numbers) == 1 else None
+        if isinstance(value, str) and self.view.kind == "S":
+            return self.view.type(value.encode("utf-8", "surrogateescape"))
+        fits = isinstance(value, str) if dtypes.is_text(self.view) else getattr(value, "dtype", None) == self.view
+        return value if fits and self.view.kind != "b" else None
 
     def _bound(self, number: Any) -> Any:
         held = None if number is None else self._in_view(number)

@@ -20,6 +20,19 @@ class Level:
     units: tuple[str, ...]
     scale: tuple[float, ...]
     translation: tuple[float, ...]
+    axes: tuple[int, ...] | None = None
+    """How the axes have been moved from their stored order, if they have."""
+
+    def moved(self, axes: tuple[int, ...]) -> "Level":
+        def move(part: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(part[axis] for axis in axes) if len(part) == len(axes) else ()
+
+        return Level(move(self.names), move(self.units), move(self.scale), move(self.translation), axes)
+
+    def usual_names(self) -> list[str]:
+        """What N5 tools take unnamed axes for."""
+        names = ["x", "y", "z", "c", "t", *(f"dim_{axis}" for axis in range(5, len(self.scale)))]
+        return [names[axis] for axis in self.axes or range(len(self.scale))]
 
 
 def multiscales_in(attributes: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -32,11 +45,22 @@ def objects(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def find_multiscale(array: "Array") -> Level | None:
+    found = _find(array)
+    return found and _level(found[1], found[2], array.ndim)
+
+
+def image_group(array: "Array") -> str | None:
+    """The path of the group whose multiscales list the array."""
+    found = _find(array)
+    return found and found[0]
+
+
+def _find(array: "Array") -> tuple[str, dict[str, Any], dict[str, Any]] | None:
     for group, _ in zip(paths.ancestors(array.path), range(_LEVELS_UP), strict=False):
         for image in multiscales_in(array.store[group].attrs):
             for dataset in objects(image.get("datasets")):
                 if str(dataset.get("path")).strip("/") == paths.relative(array.path, group):
-                    return _level(image, dataset, array.ndim)
+                    return group, image, dataset
     return None
 
 

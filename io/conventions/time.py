@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,17 @@ class Clock:
             numbers, unit = np.floor_divide(numbers, 1000), "microseconds"
         with warnings.catch_warnings(action="ignore"):
             return cftime.num2date(numbers, f"{unit} since {self.epoch}", self.calendar)
+
+    @property
+    def seconds(self) -> float:
+        """The length of the unit."""
+        return 1e-9 if self.unit in _NANOSECONDS else (self.date(1) - self.date(0)).total_seconds()
+
+    def conversion_to(self, other: "Clock") -> tuple[np.longdouble, np.longdouble]:
+        """The factor and the shift that turn this clock's numbers into the other's."""
+        own, others = (np.longdouble(round(clock.seconds * 1e9)) for clock in (self, other))
+        shift = np.longdouble((self.date(0) - other.date(0)) // timedelta(microseconds=1)) * 1000
+        return own / others, shift / others
 
     def dates(self, numbers: np.ma.MaskedArray) -> np.ma.MaskedArray:
         """cftime dates. A number that is no date in this calendar is masked."""

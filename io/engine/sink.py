@@ -19,6 +19,8 @@ class Sink(ABC):
     fill: Any = None
     keeps_gaps: bool = False
     """Whether a chunk may be left out, to read as `fill`."""
+    can_stay_empty: bool = False
+    """Whether all may be, even if single ones may not."""
 
     @property
     def unit(self) -> ChunkShape:

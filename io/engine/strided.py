@@ -29,11 +29,11 @@ class StridedSource(BoxSource):
         self.grid = ChunkGrid(shape, slab)
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
-        return None if self.offset is None else ChunkLocation("", *self._span(self.grid.box(chunk)))
+        return None if self.offset is None else ChunkLocation("", *self.span(self.grid.box(chunk)))
 
     def present(self) -> Iterator[tuple[Index, int]]:
         if self.offset is not None:
-            yield from ((chunk, self._span(self.grid.box(chunk))[1]) for chunk in self.grid)
+            yield from ((chunk, self.span(self.grid.box(chunk))[1]) for chunk in self.grid)
 
     def stored_bytes(self) -> int:
         return 0 if self.offset is None else math.prod(self.grid.shape) * self._dtype.itemsize
@@ -46,27 +46,30 @@ class StridedSource(BoxSource):
             self._read_into(values, box)
         return values
 
-    def _span(self, box: Box) -> tuple[int, int]:
+    def span(self, box: Box) -> tuple[int, int]:
         first = sum(span[0] * stride for span, stride in zip(box, self.strides, strict=True))
         last = sum(span[-1] * stride for span, stride in zip(box, self.strides, strict=True))
         return (self.offset or 0) + first, last - first + self._dtype.itemsize
 
-    def _read_into(self, out: np.ndarray, box: Box) -> None:
-        start, length = self._span(box)
-        steps = [span.step * stride for span, stride in zip(box, self.strides, strict=True)]
+    def split(self, box: Box) -> tuple[int, int] | None:
+        """The axis along which a box is read in parts, and the rows in each. None if one read takes it all."""
         axis = next((axis for axis, span in enumerate(box) if len(span) > 1), None)
-        if axis is not None:
-            count = len(box[axis])
-            row_length = length - (count - 1) * steps[axis]
-            sparse = steps[axis] - row_length > _GAP_WORTH_READING
-            if sparse or length > _LONGEST_READ:
-                rows = 1 if sparse else max(1, _LONGEST_READ // steps[axis])
-                for at in range(0, count, rows):
-                    part = slice(at, at + rows)
-                    self._read_into(
-                        out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :])
-                    )
-                return
+        if axis is None:
+            return None
+        length, step = self.span(box)[1], box[axis].step * self.strides[axis]
+        if step - (length - (len(box[axis]) - 1) * step) > _GAP_WORTH_READING:
+            return axis, 1
+        return (axis, max(1, _LONGEST_READ // step)) if length > _LONGEST_READ else None
+
+    def _read_into(self, out: np.ndarray, box: Box) -> None:
+        if split := self.split(box):
+            axis, rows = split
+            for at in range(0, len(box[axis]), rows):
+                part = slice(at, at + rows)
+                self._read_into(out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :]))
+            return
+        start, length = self.span(box)
+        steps = [span.step * stride for span, stride in zip(box, self.strides, strict=True)]
         data = self._file.read(start, length)
         if len(data) < length:
             raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {start + length:,}")

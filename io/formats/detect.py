@@ -19,6 +19,7 @@ from .zarr2.dialect import Zarr2Dialect
 from .zarr3.dialect import Zarr3Dialect
 
 ZARR3, ZARR2, N5 = Zarr3Dialect(), Zarr2Dialect(), N5Dialect()
+DIALECTS = (ZARR3, ZARR2, N5)
 _FAMILIES: dict[Dialect, Sequence[Dialect]] = {ZARR3: (ZARR3, ZARR2), ZARR2: (ZARR2, ZARR3), N5: (N5,)}
 _STORE_SUFFIXES = (".zarr", ".n5")
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -112,7 +113,7 @@ def _has_hdf5_signature(file: RangeFile) -> bool:
 
 
 def _dialect_at(storage: Storage, folder: str) -> Dialect | None:
-    for dialect in _FAMILIES:
+    for dialect in DIALECTS:
         try:
             if any(
                 storage.size(paths.join(folder, name)) is not None for name in (dialect.array_file, dialect.group_file)

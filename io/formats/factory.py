@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..attributes.rules import AttributeRules
+from ..attributes.rules import AttributeRules, netcdf_name_fault
 from ..attributes.value import Attribute
 from ..codecs.catalog import CodecInfo
 from ..codecs.pipeline import Pipeline
@@ -17,6 +17,8 @@ from ..spec import Adjustment, ArraySpec
 from .fitting import Fitting
 from .fitting_codecs import fit_codecs
 from .markers import marked_dtype
+
+_METADATA_FILES = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "attributes.json")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,17 @@ class Factory(ABC):
     max_codecs: ClassVar[int] = 8
     has_shards: ClassVar[bool] = False
     has_chunks: ClassVar[bool] = True
+    has_groups: ClassVar[bool] = True
+    has_strings: ClassVar[bool] = True
+    is_one_file: ClassVar[bool] = False
+    """True of netCDF, which also declares its dimensions."""
+    is_big_endian: ClassVar[bool] = False
+    one_unlimited_dimension: ClassVar[bool] = False
+    names_attribute: ClassVar[str | None] = None
+    """The attribute that holds dimension names, if one does."""
+    units_name: ClassVar[str] = "units"
+    """The attribute that holds the units of the values."""
+    ome_version: ClassVar[str | None] = None
     first_axis_is_x: ClassVar[bool] = False
     """Whether the format's tools list axes as x, y, z rather than z, y, x."""
     orders: ClassVar[tuple[str, ...]] = ("C",)
@@ -101,7 +114,38 @@ class Factory(ABC):
 
     def mask_value(self, record: Record, xarray_conventions: bool) -> Any:
         """The stored value that means "no data", wherever this format keeps it."""
+        if record.encoding and record.encoding.spec.fill is not None and self.fill_is_mask(xarray_conventions):
+            return record.encoding.spec.fill
         return self.attributes.understood(record, "_FillValue").value if "_FillValue" in record.attributes else None
+
+    def fill_is_mask(self, xarray_conventions: bool) -> bool:
+        """Whether the array's own fill value is what means "no data", rather than the attribute `_FillValue`."""
+        return False
+
+    def masked_spec(self, spec: ArraySpec, mask: Any, xarray_conventions: bool) -> ArraySpec:
+        """The spec with the fill value that goes with a mask, or with having none."""
+        if self.fill_is_mask(xarray_conventions):
+            masks_nothing = spec.dtype.kind == "f" and spec.fill is not None and np.isnan(spec.fill)
+            return spec if mask is None and masks_nothing else replace(spec, fill=mask)
+        return replace(spec, fill=mask) if mask is not None and (spec.fill is None or self.is_one_file) else spec
+
+    def mask_attribute(self, mask: Any, xarray_conventions: bool) -> Attribute | None:
+        is_needless = mask is None or (np.isnan(mask) and not self.attributes.holds_nan_fill)
+        return None if is_needless or self.fill_is_mask(xarray_conventions) else Attribute.from_numbers(mask)
+
+    def with_names(self, encoding: ArrayAttributes, names: tuple[str | None, ...]) -> ArrayAttributes:
+        """The same encoding with other dimension names, and with the markers that hold them."""
+        return self._build(replace(encoding.spec, dimension_names=names), {}, encoding)
+
+    def node_name_fault(self, name: str) -> str | None:
+        if self.is_one_file:
+            return netcdf_name_fault(name)
+        is_taken = name in _METADATA_FILES or name.endswith(".chunkscope") or not name.strip(".")
+        return "a folder of a store cannot have this name" if is_taken or "\\" in name or "\0" in name else None
+
+    def keeps_attribute(self, attribute: Attribute) -> bool:
+        """Whether an attribute of a user type can be copied as it is."""
+        return False
 
     @abstractmethod
     def _fit_type(self, fitting: Fitting) -> None: ...

@@ -43,6 +43,10 @@ def fit_codecs(fitting: Fitting, offered: Mapping[str, CodecInfo], limit: int, p
         _fit_sequence(fitting, offered, limit)
 
 
+def suits_type(codec: Codec, dtype: np.dtype) -> bool:
+    return dtype.kind in _KINDS_FILTERED.get(codec.name, dtype.kind)
+
+
 def _type_after(codec: Codec, dtype: np.dtype) -> np.dtype:
     try:
         stage = byte_stage(codec, dtype)
@@ -54,7 +58,7 @@ def _type_after(codec: Codec, dtype: np.dtype) -> np.dtype:
 def _suits(codec: Codec, offered: Mapping[str, CodecInfo], fitting: Fitting) -> bool:
     """Whether an inherited codec will still hold the values exactly."""
     spec = fitting.spec
-    if codec.name not in offered or spec.dtype.kind not in _KINDS_FILTERED.get(codec.name, spec.dtype.kind):
+    if codec.name not in offered or not suits_type(codec, spec.dtype):
         return False
     if "dtype" in spec.asked and offered[codec.name].role in (Role.FILTER, Role.SHUFFLE):
         return False
@@ -74,7 +78,7 @@ def _checked(fitting: Fitting, codec: Codec, offered: Mapping[str, CodecInfo], d
         nearest = "blosc, which shuffles" if codec.name == "shuffle" else _stand_in(codec, offered)
         advice = f"the nearest is {nearest}" if nearest else f"it has {', '.join(offered)}"
         raise Refusal(f"{fitting.title} has no {codec.name} codec; {advice}")
-    if dtype.kind not in _KINDS_FILTERED.get(codec.name, dtype.kind):
+    if not suits_type(codec, dtype):
         raise Refusal(f"{codec.name} does not work on {dtypes.type_name(dtype)}; leave it out")
     parameters = {parameter.name: parameter for parameter in offered[codec.name].parameters}
     for name, value in codec.settings.items():

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .. import dtypes
 from ..attributes.value import Attribute
 
 TIME_UNITS = {
@@ -52,6 +53,25 @@ def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
         return values.view(dtype)
     if source.kind == "S" and dtype.kind == "O":
         return np.strings.decode(values, "utf-8", "surrogateescape").astype(object)
+    if dtypes.vlen_of(dtype) is not None and source.kind == "O" and not dtypes.is_text(dtype):
+        ragged = np.empty(values.shape, dtype)
+        for index in np.ndindex(values.shape):
+            item = values[index]
+            ragged[index] = np.frombuffer(item, np.uint8) if isinstance(item, bytes) else item
+        return ragged
+    if source.names and dtype.names:
+        return _cast_fields(values, dtype)
     if source.kind == "c" and dtype.names:
         return values.astype(source.newbyteorder("="), order="C").view(dtype.newbyteorder("="))
     return values.astype(dtype if dtype.hasobject else dtype.newbyteorder("="), copy=False)
+
+
+def _cast_fields(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    result = np.zeros(values.shape, dtypes.native(dtype))
+    for name in dtype.names or ():
+        field = values[name]
+        if dtype[name].base == np.dtype("S1") and field.itemsize > 1:
+            encoded = np.strings.encode(field, "utf-8") if field.dtype.kind == "U" else field
+            field = encoded.astype(f"S{field.itemsize}").reshape(-1).view("S1").reshape(result[name].shape)
+        result[name] = cast(field, dtype[name].base)
+    return result

@@ -50,7 +50,7 @@ class Transfer:
         self._digests: dict[Index, int] = {}
 
         gap = dtypes.filled((), dtypes.native(sink.dtype), sink.fill)
-        self.keeps_gaps = sink.keeps_gaps and (
+        self.keeps_gaps = (sink.keeps_gaps or (sink.can_stay_empty and not feed.present)) and (
             feed.is_dense or values_digest(feed.gap_value().ravel()) == values_digest(gap.ravel())
         )
         self.copies_bytes = (

@@ -1,11 +1,14 @@
 import math
 from collections.abc import Iterable
 
+from ..codecs.stages import FixedBytes
 from ..engine.grid import Box, ChunkGrid, Index, box_shape
 from ..engine.sink import encode_chunk
 from ..formats.factory import ArrayAttributes
 from .feed import Feed
 
+# What HDF5 adds to each variable-length value.
+_HEAP_OVERHEAD = 32
 _SAMPLES = 6
 _SAMPLE_BYTES = 2**24
 
@@ -47,7 +50,10 @@ def estimated_bytes(feed: Feed, target: ArrayAttributes, keeps_gaps: bool = True
     encoded = elements = 0
     for box in sample_boxes(feed, ChunkGrid(spec.shape, spec.chunks), _SAMPLES, _SAMPLE_BYTES):
         values = feed.convert(feed.read(box), box)
-        encoded += len(encode_chunk(target.pipeline, values, box_shape(box), spec.fill))
+        if spec.dtype.hasobject and isinstance(target.pipeline.serializer, FixedBytes):
+            encoded += sum(_HEAP_OVERHEAD + len(str(item)) for item in values.flat)
+        else:
+            encoded += len(encode_chunk(target.pipeline, values, box_shape(box), spec.fill))
         elements += values.size
     share = feed.stored_share() if keeps_gaps or spec.codecs else 1
     return round(math.prod(spec.shape) * share * (encoded / elements if elements else spec.dtype.itemsize))

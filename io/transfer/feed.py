@@ -20,6 +20,9 @@ class Feed:
         self.grid = ChunkGrid(mapping.moved(source.shape), mapping.moved(source.chunks))
         self.rank = len(source.shape)
 
+    def then(self, mapping: ValueMapping) -> "Feed":
+        return Feed(self.reader, self.mapping.then(mapping))
+
     @cached_property
     def present(self) -> set[Index]:
         return {self.mapping.moved(chunk) for chunk, _ in self.reader.source.present()}

@@ -44,6 +44,9 @@ class N5Factory(Factory):
     attributes = N5Rules()
     max_codecs = 1
     first_axis_is_x = True
+    is_big_endian = True
+    names_attribute = "axes"
+    units_name = "value_units"  # `units` is a list, with one for each axis
     orders = ("F",)
 
     def _fit_type(self, fitting: Fitting) -> None:

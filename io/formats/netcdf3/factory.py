@@ -21,7 +21,8 @@ class Netcdf3Attributes(ArrayAttributes):
 
 class Netcdf3Factory(Factory):
     name = "netcdf3"
-    has_chunks = False
+    has_chunks = has_groups = has_strings = False
+    is_one_file = is_big_endian = one_unlimited_dimension = True
 
     def __init__(self, version: int) -> None:
         self.version = version

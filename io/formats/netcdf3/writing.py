@@ -59,3 +59,4 @@ class ClassicSink(Sink):
             for row in range(rows):
                 self._file.seek(offset + (row * self._strides[0] if row else 0))
                 self._file.write(data[row * length : (row + 1) * length])
+            self._file.flush()  # a checkpoint may call it written

@@ -72,8 +72,11 @@ class RawAttribute:
         created.close()
 
 
-def write_attribute(node: Any, name: str, attribute: Attribute, scalar: bool = False) -> None:
-    """`scalar` keeps the shape that plain HDF5 gives single values; netCDF gives them one dimension."""
+def write_attribute(node: Any, name: str, attribute: Attribute, scalar: bool = False, kind: Any = None) -> None:
+    """`scalar` keeps the shape that plain HDF5 gives single values; netCDF gives them one dimension.
+
+    `kind` is the HDF5 type of a value of a user type.
+    """
     if attribute.type == "text":
         data = as_stored(attribute.value) or b"\0" * (name == "_FillValue")
         kind = h5.h5t.C_S1.copy()
@@ -89,9 +92,9 @@ def write_attribute(node: Any, name: str, attribute: Attribute, scalar: bool = F
     if scalar and values.size == 1:
         values = values.reshape(())
     space = h5.h5s.create_simple(values.shape) if values.size else h5.h5s.create(h5.h5s.NULL)
-    created = h5.h5a.create(node.id, as_stored(name), h5.h5t.py_create(values.dtype, logical=True), space)
+    created = h5.h5a.create(node.id, as_stored(name), kind or h5.h5t.py_create(values.dtype, logical=True), space)
     if values.size:
-        created.write(values)
+        created.write(values, kind)
     created.close()
 
 

@@ -29,6 +29,7 @@ class Netcdf4Attributes(ArrayAttributes):
 
 class Netcdf4Factory(Factory):
     name = "netcdf4"
+    is_one_file = True
     codecs = {  # noqa: RUF012
         "zlib": CATALOG["zlib"],
         "zstd": CATALOG["zstd"].only("level"),
@@ -53,6 +54,10 @@ class Netcdf4Factory(Factory):
         contiguous = "contiguous data has no codecs to correct; re-encode it to compress it"
         return super().why_no_relabel(spec) or (contiguous if spec.chunks is None else None)
 
+    def keeps_attribute(self, attribute: Attribute) -> bool:
+        dtype = attribute.value.dtype if isinstance(attribute.value, np.ndarray | np.void) else None
+        return dtype is not None and dtype.kind == "V" and not dtype.hasobject and _with_netcdf_members(dtype) == dtype
+
     def _fit_type(self, fitting: Fitting) -> None:
         if self._any_hdf5_type and "dtype" not in fitting.spec.asked:
             return
@@ -63,9 +68,14 @@ class Netcdf4Factory(Factory):
         elif dtype.kind == "c":
             part = f"f{dtype.itemsize // 2}"
             fitting.retype(np.dtype([("r", part), ("i", part)]), "netCDF has no complex type")
-        elif not _is_netcdf_type(dtype):
+        elif dtypes.vlen_of(dtype) is bytes:
+            fitting.retype(dtypes.ragged(np.dtype("uint8")), "netCDF has no byte strings")
+        elif dtype.names and (members := _with_netcdf_members(dtype)) != dtype:
+            fitting.retype(members, "a netCDF compound holds only numbers and arrays of char")
+        dtype = fitting.spec.dtype
+        if not _is_netcdf_type(dtype):
             raise fitting.refuse_type("zarr v2")
-        elif dtype.name in NUMBER_TYPES and dtype.name not in self._types:
+        if dtype.name in NUMBER_TYPES and dtype.name not in self._types:
             raise fitting.refuse_type("netCDF-4 without the classic model")
 
     def _fit_layout(self, fitting: Fitting) -> None:
@@ -114,6 +124,18 @@ class Netcdf4Factory(Factory):
             for codec in spec.codecs
         )
         return Netcdf4Attributes(replace(spec, codecs=tuple(map(to_codec, filters))), filters, markers=markers)
+
+
+def _with_netcdf_members(dtype: np.dtype) -> np.dtype:
+    if dtype.subdtype:
+        base = _with_netcdf_members(dtype.base)
+        return np.dtype((base.base, dtype.shape + base.shape))
+    if dtype.names:
+        members = [(name, _with_netcdf_members(dtype[name])) for name in dtype.names]
+        return dtype if all(dtype[name] == kind for name, kind in members) else np.dtype(members)
+    if dtype.kind in "SU" and dtype.itemsize > 1:
+        return np.dtype(("S1", (dtype.itemsize,)))
+    return np.dtype({"bool": "int8", "float16": "float32"}.get(dtype.name, dtype))
 
 
 def _is_netcdf_type(dtype: np.dtype) -> bool:

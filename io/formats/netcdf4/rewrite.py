@@ -20,7 +20,7 @@ from .backend import Netcdf4Backend, read_filters
 from .factory import Netcdf4Attributes
 from .hdf5 import address, as_stored, as_text, h5
 from .sources import ChunkIndex
-from .writing import create_dataset, new_properties, new_space, set_filters
+from .writing import create_dataset, create_file, new_properties, new_space, set_filters
 
 
 class Rewrite:
@@ -34,12 +34,9 @@ class Rewrite:
         self.emptied: dict[str, Any] = {}
         """The datasets that are to be re-encoded, by node path: made, but not yet filled."""
 
-        access = h5.h5p.create(h5.h5p.FILE_ACCESS)
-        access.set_libver_bounds(h5.h5f.LIBVER_V18, h5.h5f.LIBVER_LATEST)
-        access.set_fclose_degree(h5.h5f.CLOSE_STRONG)
         creation = _ordered_like(self._source["/"].id.get_create_plist(), h5.h5p.FILE_CREATE)
         creation.set_userblock(self._source.userblock_size)
-        self.file = h5.File(h5.h5f.create(bytes(path), h5.h5f.ACC_TRUNC, creation, access))
+        self.file = create_file(path, creation)
 
     def copy(self) -> None:
         root, new_root = self._source["/"], self.file["/"]

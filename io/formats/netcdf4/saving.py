@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
 from ...errors import SaveFailed, explain
 from ...nodes import Array
@@ -37,9 +38,21 @@ def _patch(backend: Netcdf4Backend, edits: Sequence[Edit], staging: Staging) -> 
     with h5.File(RangeStream(patched), "r+") as file:
         for edit in edits:
             edit_attributes(file[backend.structure.open(edit.node.path).name], edit.node.record.attributes)
+        _rename_dimensions(file, edits)
     with closing(Netcdf4Backend(backend.location, patched)) as written:
         check_attributes_written(written, edits)
     stage_patched(patched, backend.hdf5.userblock_size, staging)
+
+
+def _rename_dimensions(file: Any, edits: Sequence[Edit]) -> None:
+    """A dimension with no coordinates is a link of its name. Going through spare names lets two be swapped."""
+    for edit in edits:
+        pairs = [(a, b) for a, b in zip(edit.stored.dimensions, edit.node.record.dimensions, strict=True) if a != b]
+        group = file[edit.node.path or "/"]
+        for old, _ in pairs:
+            group.move(old, f" {old}")
+        for old, new in pairs:
+            group.move(f" {old}", new)
 
 
 def _rewrite(backend: Netcdf4Backend, edits: Sequence[Edit], staging: Staging) -> None:
@@ -50,6 +63,7 @@ def _rewrite(backend: Netcdf4Backend, edits: Sequence[Edit], staging: Staging) -
     rewrite = Rewrite(backend, {edit.node.path: edit.node.record for edit in edits}, path, staging.progress)
     with rewrite.file:
         rewrite.copy()
+        _rename_dimensions(rewrite.file, edits)
         for array in arrays:
             assert isinstance(array.encoding, Netcdf4Attributes)
             transfer = array.transfer(dataset_sink(rewrite.emptied[array.path], array.encoding), staging.memory)

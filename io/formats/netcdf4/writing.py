@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,37 @@ from .sources import has_plain_bytes
 TRACK_ORDER = h5.h5p.CRT_ORDER_TRACKED | h5.h5p.CRT_ORDER_INDEXED
 
 
-def new_properties(encoding: Netcdf4Attributes) -> Any:
-    spec = encoding.spec
-    properties = h5.h5p.create(h5.h5p.DATASET_CREATE)
+def create_file(path: Path, creation: Any) -> Any:
+    access = h5.h5p.create(h5.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5.h5f.LIBVER_V18, h5.h5f.LIBVER_LATEST)  # as netCDF-C, for large attributes
+    return h5.File(h5.h5f.create(bytes(path), h5.h5f.ACC_TRUNC, creation, access))
+
+
+def ordered_properties(kind: Any) -> Any:
+    """netCDF lists things in the order of their creation, and will not write to a file that does not track it."""
+    properties = h5.h5p.create(kind)
     properties.set_attr_creation_order(TRACK_ORDER)
     properties.set_obj_track_times(False)
+    if kind is not h5.h5p.DATASET_CREATE:
+        properties.set_link_creation_order(TRACK_ORDER)
+    return properties
+
+
+def hdf5_type(dtype: np.dtype) -> Any:
+    """As h5py would make it, but with netCDF's char, which is NUL-terminated."""
+    if dtype.names and not dtype.hasobject:
+        kind = h5.h5t.create(h5.h5t.COMPOUND, dtype.itemsize)
+        for name, (member, offset, *_) in (dtype.fields or {}).items():
+            kind.insert(as_stored(name), offset, hdf5_type(member))
+        return kind
+    if dtype.subdtype:
+        return h5.h5t.array_create(hdf5_type(dtype.base), dtype.shape)
+    return h5.h5t.C_S1.copy() if dtype == np.dtype("S1") else h5.h5t.py_create(dtype, logical=True).copy()
+
+
+def new_properties(encoding: Netcdf4Attributes) -> Any:
+    spec = encoding.spec
+    properties = ordered_properties(h5.h5p.DATASET_CREATE)
     if spec.chunks:
         properties.set_chunk(spec.chunks)
         set_filters(properties, encoding.filters)
@@ -97,7 +124,7 @@ class _LibrarySink(Sink):
         spec = encoding.spec
         self._dataset, self.dtype, self.fill = dataset, spec.dtype, spec.fill
         self.grid = ChunkGrid(spec.shape, dataset.chunks or slab_shape(spec.shape, spec.dtype.itemsize, SLAB_BYTES))
-        self.keeps_gaps = True
+        self.keeps_gaps, self.can_stay_empty = bool(dataset.chunks), True
 
     def write(self, chunk: Index, values: np.ndarray) -> None:
         dataset, box = self._dataset, self.grid.box(chunk)

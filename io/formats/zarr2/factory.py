@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Zarr2Rules(JsonRules):
             if not same:
                 raise Refusal(
                     f"in zarr v2 xarray masks the array's own fill value ({spec.fill}) and would ignore this; "
-                    "change that fill value, or set missing_value"
+                    "relabel that (recode --relabel --fill), or set missing_value"
                 )
         adopted = super().adopt(record, name, attribute)
         keeps_type = attribute.type in NUMBER_TYPES and _records_types(record)
@@ -62,10 +61,11 @@ class Zarr2Factory(Factory):
     codecs = {name: info for name, info in CATALOG.items() if name != "szip"}  # noqa: RUF012
     attributes = Zarr2Rules()
     orders = ("C", "F")
+    names_attribute = DIMENSIONS_KEY
+    ome_version = "0.4"
 
-    def mask_value(self, record: Record, xarray_conventions: bool) -> Any:
-        fill = record.encoding.spec.fill if record.encoding and xarray_conventions else None
-        return super().mask_value(record, xarray_conventions) if fill is None else fill
+    def fill_is_mask(self, xarray_conventions: bool) -> bool:
+        return xarray_conventions
 
     def _fit_type(self, fitting: Fitting) -> None:
         dtype = fitting.spec.dtype

@@ -23,6 +23,8 @@ _FLOAT64 = struct.Struct("<d")
 class Zarr3Rules(JsonRules):
     """xarray spells the `_FillValue` of floats as base64, since JSON has no NaN, and fails on other text."""
 
+    holds_nan_fill = True
+
     def adopt(self, record: Record, name: str, attribute: Attribute) -> Attribute:
         if not _is_float_fill(record, name):
             return super().adopt(record, name, attribute)
@@ -50,6 +52,7 @@ class Zarr3Factory(Factory):
     codecs = {name: info for name, info in CATALOG.items() if name != "szip"}  # noqa: RUF012
     attributes = Zarr3Rules()
     has_shards = True
+    ome_version = "0.5"
     orders = ("C", "F", "any")
 
     def _fit_type(self, fitting: Fitting) -> None:

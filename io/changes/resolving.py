@@ -1,0 +1,146 @@
+"""Sharing a request out among arrays, and working it out for each. Recoding and conversion both begin here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from .. import dtypes, paths
+from ..attributes.value import Attribute
+from ..codecs.catalog import is_lossy
+from ..conventions.links import bounded_by, bounds_of, helper_paths
+from ..conventions.ome import image_group
+from ..conventions.transposing import doubtful_attributes, transposed_attributes
+from ..errors import Refusal, shown_path
+from ..formats.factory import Factory
+from ..formats.fitting_codecs import suits_type
+from ..nodes import Array, Group, Node
+from ..progress import Progress
+from ..values.planning import error_text, plan_values
+from .request import VALUE_FIELDS, EncodingRequest
+from .transformation import Transformation
+
+
+class Resolved(NamedTuple):
+    arrays: dict[Array, Transformation]
+    groups: dict[str, dict[str, Attribute]]
+    """Attributes of groups that describe their arrays' axes, transposed along with them."""
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Turn a bare reason into a refusal that names its node."""
+    try:
+        yield
+    except Refusal as refusal:
+        text = str(refusal)
+        raise Refusal(text if text.startswith("/") else f"{shown_path(path)}: {text.rstrip('.')}.") from None
+
+
+def share_out(
+    top: Node,
+    arrays: Sequence[Array],
+    request: EncodingRequest,
+    target: Factory | None,
+    notes: list[str],
+    relabel: bool = False,
+) -> dict[Array, EncodingRequest]:
+    """What is asked of each array. One that was named takes all; in a group each takes what fits it."""
+    if isinstance(top, Array):
+        bounds = bounds_of(top) if request.time_units and not relabel else None
+        return {top: request} | (
+            {bounds: EncodingRequest(time_units=request.time_units, lossy=request.lossy)} if bounds else {}
+        )
+
+    helpers, shares, used, dimensions = helper_paths(arrays), {}, set(), set()
+    for array in arrays:
+        factory = target or array.factory
+        with naming(array.path):
+            own = request.for_array_among_many(array.spec, array.dimension_labels, factory)
+            own = _values_that_fit(own, array, array.path in helpers, factory)
+        if request.codecs and own.codecs is None and target is None:
+            notes.append(f"{shown_path(array.path)} keeps its codecs: {factory.why_no_codecs(array.spec)}.")
+        used |= own.given.keys()
+        dimensions.update(array.dimension_labels)
+        if own:
+            shares[array] = own
+    if unknown := request.named_dimensions - dimensions:
+        raise Refusal(
+            f"There is no dimension {min(unknown)!r} in {shown_path(top.path)}; it has {', '.join(sorted(dimensions))}."
+        )
+    if unused := request.given.keys() - used - ({"codecs"} if target else set()):
+        why = " ".join(notes[:3]) or "`chunkscope info` shows their types and dimensions."
+        raise Refusal(
+            f"No array in {shown_path(top.path)} can take the {min(unused).replace('_', ' ')} that you gave. {why}"
+        )
+    return shares
+
+
+def _values_that_fit(request: EncodingRequest, array: Array, is_helper: bool, factory: Factory) -> EncodingRequest:
+    """Coordinates, their bounds and times keep their precision when a whole group is packed or rounded."""
+    meaning = array.meaning
+    is_time = bool(meaning.clock or ((owner := bounded_by(array)) and owner.meaning.clock))
+    is_data = meaning.dtype.kind in "iuf" and not (
+        is_helper or is_time or meaning.labels or dtypes.enum_of(array.dtype)
+    )
+    is_float = is_data and meaning.dtype.kind == "f" and array.ndim > 0
+    fits = dict.fromkeys(VALUE_FIELDS, is_data and array.ndim > 0) | {"time_units": is_time, "pack": is_float}
+    fits["keepbits"] = is_float and array.dtype.kind == "f"
+    request = replace(request, **{name: None for name, fit in fits.items() if not fit})
+    if meaning.joins_chars:
+        request = replace(request, transpose=None)
+    if request.codecs is not None:
+        fitting = request.chain(factory)
+        fitting = [codec for codec in fitting if fits["keepbits"] or not is_lossy(codec)]
+        request = replace(request, codecs=[codec for codec in fitting if suits_type(codec, array.dtype)])
+    return request
+
+
+def resolve(
+    requests: Mapping[Array, EncodingRequest], target: Factory | None, notes: list[str], progress: Progress | None
+) -> Resolved:
+    arrays = {}
+    for array, request in requests.items():
+        with naming(array.path):
+            axes, recipe = request.axes(array.dimension_labels), None
+            rounding = request.rounding(array.spec, target or array.factory)
+            if request.changes_values or rounding:
+                clock = array.meaning.clock or ((owner := bounded_by(array)) and owner.meaning.clock) or None
+                recipe = plan_values(array, request, rounding, clock, progress)
+                change = f"values change by up to {error_text(recipe)}" if recipe.largest_error else "no value changes"
+                notes.append(f"{shown_path(array.path)}: {change}.")
+            if axes and (doubtful := doubtful_attributes(array.record.attributes, array.ndim)):
+                notes.append(_doubt(array.path, doubtful))
+        arrays[array] = Transformation(request, axes, recipe)
+    return Resolved(arrays, _transposed_groups(arrays, notes, in_place=target is None))
+
+
+def _doubt(path: str, names: list[str]) -> str:
+    return f"{shown_path(path)}: check {', '.join(names)}, which may hold one item per dimension and was not moved."
+
+
+def _transposed_groups(
+    arrays: Mapping[Array, Transformation], notes: list[str], in_place: bool
+) -> dict[str, dict[str, Attribute]]:
+    moves = {array.path: change.axes for array, change in arrays.items() if change.axes}
+    groups: dict[str, dict[str, Attribute]] = {}
+    for array, change in arrays.items():
+        path = image_group(array) if change.axes else None
+        path = paths.parent(array.path) if path is None else path
+        group = array.store[path]
+        if not change.axes or path in groups or not isinstance(group, Group):
+            continue
+        groups[path] = transposed_attributes(group.record.attributes, change.axes)
+        if doubtful := doubtful_attributes(group.record.attributes, array.ndim):
+            notes.append(_doubt(path, doubtful))
+        if groups[path] and in_place:
+            described = (n for n in array.store.walk(path) if isinstance(n, Array) and n.ndim == array.ndim)
+            levels = [
+                n for n in described if path == (paths.parent(n.path) if image_group(n) is None else image_group(n))
+            ]
+            if any(moves.get(level.path) != change.axes for level in levels):
+                raise Refusal(
+                    f"{shown_path(array.path)} shares its axes with the other arrays of {shown_path(path)}. "
+                    "Transpose that group as a whole."
+                )
+    return groups

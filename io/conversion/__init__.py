@@ -1,0 +1,1 @@
+"""Any array, subtree or store, into a new store of any format."""

@@ -1,0 +1,188 @@
+"""A conversion, worked out in full before anything is written."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import xxhash
+
+from .. import paths
+from ..attributes.rules import netcdf_name_fault
+from ..changes.request import EncodingRequest
+from ..changes.resolving import resolve, share_out
+from ..conventions.links import companions
+from ..errors import Refusal, shown_path
+from ..formats.detect import local_path
+from ..formats.factory import Factory
+from ..formats.netcdf3.factory import FACTORIES as CLASSIC
+from ..formats.registry import FACTORIES, factory_for
+from ..nodes import Array, Node
+from ..progress import Progress
+from ..saving.destination import check_destination
+from ..saving.files import chunk_listing_digest
+from ..spec import Adjustment
+from ..store import Store
+from ..transfer.copy import DEFAULT_MEMORY
+from ..transfer.estimate import estimated_bytes
+from .creating import write_store
+from .fitting import NewNode, fit_nodes
+from .portable import Portable, portable
+
+_SUFFIXES = {".zarr": "zarr3", ".n5": "n5", ".nc": "netcdf4", ".nc4": "netcdf4", ".h5": "netcdf4", ".cdf": "netcdf3"}
+_CLASSIC_LIMIT = 2**31 - 2**24
+
+
+@dataclass
+class Conversion:
+    source: Node
+    destination: Path
+    factory: Factory
+    nodes: list[NewNode]
+    notes: list[str]
+    request: EncodingRequest
+
+    @cached_property
+    def estimated_bytes(self) -> int:
+        """From encoding a few chunks of each array."""
+        arrays = ((node.feed, node.record.encoding) for node in self.nodes)
+        return sum(estimated_bytes(feed, encoding) for feed, encoding in arrays if feed and encoding)
+
+    def run(self, progress: Progress | None = None, memory: int = DEFAULT_MEMORY) -> None:
+        """Write the store, read it back, and only then give it its name. An interrupted run goes on when repeated."""
+        before = self._source_state()
+
+        def check_source() -> None:
+            if self._source_state() != before:
+                raise Refusal(f"Another program wrote to {self.source.store.location} meanwhile. Try again later.")
+
+        arrays = [
+            (node.record.encoding.spec, node.feed.mapping.description)
+            for node in self.nodes
+            if node.record.encoding and node.feed
+        ]
+        job = repr((self.source.store.location, self.source.path, before, self.factory.title, arrays, memory))
+        write_store(
+            self.destination,
+            self.nodes,
+            progress or Progress(),
+            memory,
+            source=self.source.store.location,
+            job=xxhash.xxh3_128_hexdigest(job.encode("utf-8", "backslashreplace")),
+            needed_bytes=self.estimated_bytes,
+            last_check=check_source,
+        )
+
+    def _source_state(self) -> list[object]:
+        location = self.source.store.location
+        if location.is_file():
+            return [location.stat().st_size, location.stat().st_mtime_ns]
+        folders = (location / node.feed.reader.path for node in self.nodes if node.feed)
+        return [chunk_listing_digest(folder) for folder in folders if folder.is_dir()]
+
+
+def format_for(destination: str | os.PathLike[str], source: Store) -> str:
+    """The format that a name suggests. Within one family, as for .zarr, the source's own version stays."""
+    suggested = _SUFFIXES.get(Path(destination).suffix.lower())
+    if suggested is None:
+        raise Refusal(
+            f"The name {Path(destination).name!r} does not tell the format. Give --to with one of {', '.join(FACTORIES)}."
+        )
+    is_same_family = suggested[:4] == source.format[:4] and Path(destination).suffix.lower() in (".zarr", ".nc")
+    return source.format if is_same_family else suggested
+
+
+def plan_conversion(
+    node: Node,
+    destination: str | os.PathLike[str],
+    to: str | None = None,
+    request: EncodingRequest | None = None,
+    progress: Progress | None = None,
+) -> Conversion:
+    """Staged changes are converted along. Raises a Refusal for what the target cannot hold."""
+    target, request = local_path(destination), request or EncodingRequest()
+    check_destination(target, node.store.location)
+    if target.suffix.lower() == ".zip":
+        raise Refusal("A zip cannot be written. Convert to a folder, and zip that.")
+    factory = factory_for(to or format_for(target, node.store))
+    layout = _layout(node, factory)
+    for source in layout:
+        if source.problem:
+            raise Refusal(
+                f"{shown_path(source.path)} cannot be read: {source.problem}. "
+                "Mend it first, or convert the other nodes with --node."
+            )
+    notes: list[str] = []
+    arrays = [source for source in layout if isinstance(source, Array)]
+    resolved = resolve(share_out(node, arrays, request, factory, notes), factory, notes, progress)
+
+    def fitted(factory: Factory, notes: list[str]) -> list[NewNode]:
+        nodes = [] if "" in layout.values() else [_holding_group(node)]
+        for source, path in layout.items():
+            nodes.append(portable(source, path, factory, resolved.arrays.get(source)))  # pyright: ignore[reportArgumentType]
+            nodes[-1].attributes |= resolved.groups.get(source.path, {})
+        return fit_nodes(nodes, factory, notes, progress)
+
+    if factory.name == "netcdf3":
+        factory, nodes = _fitted_classic(node, fitted, notes)
+    else:
+        nodes = fitted(factory, notes)
+    crosses_n5 = factory.first_axis_is_x != node.factory.first_axis_is_x
+    if crosses_n5 and not request.transpose and any(array.ndim > 1 for array in arrays):
+        notes.append(
+            "The axes keep their order. N5 tools list x first, and Python tools such as z5py and napari list it "
+            "last, so you may want --transpose reverse."
+        )
+    return Conversion(node, target, factory, nodes, notes, request)
+
+
+def _layout(top: Node, factory: Factory) -> dict[Node, str]:
+    """Each node's path in the new store. Coordinates that lie outside the part come along into its root."""
+    inside = list(top.store.walk(top.path))
+    needed = [node for node in inside if isinstance(node, Array)]
+    for array in needed:
+        needed += [other for other in dict.fromkeys(companions(array)) if other not in needed] if top.path else []
+    outside = [array for array in needed if not paths.is_within(array.path, top.path)]
+    if isinstance(top, Array) and (outside or factory.is_one_file):
+        stem = top.store.location.name.partition(".")[0]
+        layout: dict[Node, str] = {top: top.name or ("data" if netcdf_name_fault(stem) else stem)}
+    else:
+        layout = {node: paths.relative(node.path, top.path) for node in inside}
+    return layout | {array: array.name for array in outside if array.name not in layout.values()}
+
+
+def _holding_group(array: Node) -> Portable:
+    """The root around an array that cannot stand alone. It takes the plain attributes of the array's own group."""
+    attributes = portable(array.parent, "", array.factory, None).attributes if array.parent else {}
+    return Portable("", {name: attribute for name, attribute in attributes.items() if attribute.type != "json"})
+
+
+def _fitted_classic(source: Node, fitted: "Fitter", notes: list[str]) -> tuple[Factory, list[NewNode]]:
+    """The source's own CDF version, else CDF-2; and a later one where types or sizes need it."""
+    first = source.factory if source.factory.name == "netcdf3" else CLASSIC[2]
+    reason = None
+    for factory in (f for f in CLASSIC.values() if f.version >= getattr(first, "version", 2)):
+        own_notes: list[str] = []
+        try:
+            nodes = fitted(factory, own_notes)
+            sizes = [node.record.encoding.spec.nbytes for node in nodes if node.record.encoding]
+            if (
+                factory.version < 5
+                and (sum if factory.version == 1 else max)([0, *sizes]) > _CLASSIC_LIMIT * factory.version
+            ):
+                raise Refusal(f"the data is too large for CDF-{factory.version}")
+        except Refusal as refusal:
+            if factory.version == 5:
+                raise
+            reason = str(refusal).partition(";")[0]
+            continue
+        if reason:
+            upgrade = Adjustment("format", f"CDF-{factory.version} is used", reason)
+            nodes[0].record = replace(nodes[0].record, adjustments=(upgrade, *nodes[0].record.adjustments))
+        notes += own_notes
+        return factory, nodes
+    raise AssertionError("CDF-5 either fits or refuses")
+
+
+Fitter = Callable[[Factory, list[str]], list[NewNode]]
