@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .attributes.value import Attribute
     from .engine.source import Source
     from .formats.factory import ArrayAttributes, Factory
+    from .formats.tree import Folder
 
 
 class Dimension(NamedTuple):
@@ -47,3 +48,6 @@ class Record:
     """Those that a netCDF group declares."""
     user_types: Mapping[str, np.dtype] = field(default_factory=dict)
     """Those that a netCDF group declares or, for a variable, the one that it has."""
+
+    folder: "Folder | None" = None
+    """The files of a zarr or N5 node."""

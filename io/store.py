@@ -129,12 +129,23 @@ class Store:
             _ = preview[path]  # so that a change is refused now, not when someone looks
         return preview
 
+    def with_more(self, changes: Sequence["Change"]) -> "Store":
+        """A preview with these changes on top of those staged so far."""
+        preview = Store(self.backend, (*self.changes, *changes), self._shared)
+        preview.opened_at = self.opened_at
+        for change in changes:
+            _ = preview[change.path]
+        return preview
+
+    def changes_at(self, path: str) -> Sequence["Change"]:
+        return self._changes_at.get(path, ())
+
     @property
     def edited_paths(self) -> list[str]:
         return list(self._changes_at)
 
     def _node(self, record: Record) -> Node:
-        changes = self._changes_at.get(record.path, ())
+        changes = self.changes_at(record.path)
         for change in changes:
             record = change.applied(record)
         kind = BrokenNode if record.problem else Array if record.encoding else Group

@@ -1,13 +1,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from .. import dtypes, paths
+from .. import dtypes, jsontext, paths
 from ..attributes.value import Attribute
 from ..codecs.catalog import chain_text
 from ..conventions.display import value_text
-from ..errors import Refusal, shown_path
+from ..errors import BadMetadata, Refusal, shown_path
 from ..record import Record
 from ..spec import ArraySpec
 from ..text import shape_text
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class Change(ABC):
     path: str
+    mends: ClassVar[bool] = False
+    """Whether it can be applied to a node whose metadata is broken."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "path", paths.normalise(self.path))
@@ -34,7 +36,7 @@ class Change(ABC):
     def applied(self, record: Record) -> Record:
         """The node after the change, or a Refusal. This never touches storage."""
         try:
-            if record.problem:
+            if record.problem and not self.mends:
                 raise Refusal(f"its metadata must be mended first ({record.problem})")
             return self._apply(record)
         except Refusal as refusal:
@@ -61,12 +63,21 @@ def differences(preview: "Store") -> list[Difference]:
 
 
 def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
-    for name in {**stored.attributes, **edited.attributes}:
+    yield from _file_differences(stored, edited)
+    for name in () if stored.problem else {**stored.attributes, **edited.attributes}:
         before, after = _attribute(stored, name), _attribute(edited, name)
         if before is None or not before.same_as(after):
             typed = bool(before and after and before.type != after.type)
             texts = (a and (f"{a.text} ({a.type})" if typed else a.text) for a in (before, after))
             yield Difference(stored.path, f"attribute {name}", next(texts), next(texts), "metadata")
+    if list(stored.dimensions) != list(edited.dimensions):
+        yield Difference(
+            stored.path, "dimensions", ", ".join(stored.dimensions), ", ".join(edited.dimensions), "metadata"
+        )
+    if stored.encoding and edited.encoding:
+        before, after = (", ".join(record.spec.dimension_labels) for record in (stored.encoding, edited.encoding))
+        if before != after:
+            yield Difference(stored.path, "dimension names", before, after, "metadata")
     if stored.encoding and edited.encoding and encoding_changed(stored, edited):
         before, after = _described(stored.encoding.spec), _described(edited.encoding.spec)
         effect = "re-encode" if edited.reencoding else "relabel"
@@ -77,6 +88,34 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
             yield Difference(
                 stored.path, "chunks", "as stored", "written anew" if edited.reencoding else "described anew", effect
             )
+
+
+def _file_differences(stored: Record, edited: Record) -> Iterator[Difference]:
+    if edited.folder is None:
+        return
+    for name, data in edited.folder.written.items():
+        old = stored.documents.get(name)
+        if data is None:
+            yield Difference(stored.path, name, "in the store", None, "metadata")
+        elif old is None:
+            yield Difference(stored.path, name, None, "written anew", "metadata")
+        elif old != data:
+            for subject, before, after in _key_differences(name, old, data) or [(name, "as stored", "written anew")]:
+                yield Difference(stored.path, subject, before, after, "metadata")
+    for title in edited.folder.chunk_edits:
+        yield Difference(stored.path, "chunk files", "as stored", title, "rewrite")
+
+
+def _key_differences(file: str, old: bytes, new: bytes) -> list[tuple[str, str | None, str | None]]:
+    try:
+        before, after = (
+            {key: jsontext.dumps(value) for key, value in jsontext.load_object(data, file).items()}
+            for data in (old, new)
+        )
+    except BadMetadata:
+        return [(file, "damaged JSON", "mended")]
+    keys = [key for key in before | after if before.get(key) != after.get(key)]
+    return [(f"{key} in {file}", before.get(key), after.get(key)) for key in keys]
 
 
 def encoding_changed(stored: Record, edited: Record) -> bool:

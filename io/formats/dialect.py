@@ -55,6 +55,10 @@ class Dialect(ABC):
     attribute_file: ClassVar[str]
     consolidated_file: ClassVar[str | None] = None
 
+    @property
+    def node_files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.array_file, self.group_file, self.attribute_file)))
+
     @abstractmethod
     def parse(self, documents: Mapping[str, Document]) -> tuple[dict[str, Attribute], KeyedAttributes | None]:
         """A node's attributes and, for an array, its encoding. Raises BadMetadata."""

@@ -1,7 +1,8 @@
 """Stores that are a tree of folders with JSON metadata, on disk or in a zip."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,52 @@ HISTORY_SUFFIX = ".chunkscope"
 _CLUTTER = {"__MACOSX", ".git", ".ipynb_checkpoints"}
 
 
+@dataclass(frozen=True, eq=False)
+class Folder:
+    """A node's files, with any staged edits to them."""
+
+    backend: "TreeBackend"
+    storage: Storage
+    """Where its chunks are read from."""
+    written: Mapping[str, bytes | None] = field(default_factory=dict)
+    """Metadata files that were staged as a whole. None stands for one that is taken out."""
+    chunk_edits: tuple[str, ...] = ()
+
+    def parsed(self, path: str, dialect: Dialect, documents: Mapping[str, bytes]) -> Record:
+        record = Record(path, dialect.factory, documents=documents, folder=self)
+        try:
+            attributes, encoding = dialect.parse({n: jsontext.load_object(data, n) for n, data in documents.items()})
+        except BadMetadata as error:
+            return replace(record, problem=explain(error))
+        if encoding is None:
+            return replace(record, attributes=attributes)
+        source = partial(self._source, path)
+        return replace(record, attributes=attributes, encoding=encoding.with_attributes(attributes), open_source=source)
+
+    def documents(self, record: Record) -> dict[str, bytes]:
+        """The node's metadata files as a save would write them."""
+        return dict(record.documents) | ({} if record.problem else self.backend.dialect_of(record).render(record))
+
+    def reread(self, record: Record, files: Mapping[str, bytes | None]) -> Record:
+        """The node once these files are written. This never touches storage."""
+        merged = {name: data for name, data in (self.documents(record) | dict(files)).items() if data is not None}
+        dialects = (self.backend.dialect_of(record), *self.backend.dialects)
+        dialect = next((d for d in dialects if any(name in merged for name in d.node_files)), dialects[0])
+        if dialect.array_file in merged and dialect.group_file != dialect.array_file:
+            merged.pop(dialect.group_file, None)
+        documents = {name: merged[name] for name in dialect.node_files if name in merged}
+        return replace(self, written={**self.written, **files}).parsed(record.path, dialect, documents)
+
+    def read(self, path: str, name: str) -> bytes | None:
+        """A metadata file that need not be one of the node's own, such as consolidated metadata."""
+        if name in self.written:
+            return self.written[name]
+        return self.backend.storage.read(paths.join(path, name), 0, MAX_METADATA_BYTES)
+
+    def _source(self, path: str, encoding: KeyedAttributes) -> Source:
+        return encoding.source(self.storage, path)
+
+
 class TreeBackend(Backend):
     def __init__(self, location: Path, storage: Storage, dialects: Sequence[Dialect], read_only: str | None) -> None:
         """The first dialect is the store's own; a node may be in one of the others."""
@@ -35,31 +82,27 @@ class TreeBackend(Backend):
         return next(dialect for dialect in self.dialects if dialect.factory is record.factory)
 
     def record(self, path: str) -> Record | None:
-        documents: dict[str, bytes] = {}
-        dialect = self.dialects[0]
+        folder, dialect = Folder(self, self.storage), self.dialects[0]
         try:
             for dialect in self.dialects:
                 if documents := self.read_documents(dialect, path):
                     break
             else:
-                dialect = self.dialects[0]
+                dialect, documents = self.dialects[0], {}
                 if self.storage.entries(path) is None:
                     return None
             if path.count("/") >= MAX_TREE_DEPTH:
                 raise BadMetadata(f"it lies deeper than the limit of {MAX_TREE_DEPTH} groups")
-            attributes, encoding = dialect.parse({n: jsontext.load_object(data, n) for n, data in documents.items()})
-            if encoding is None and self.storage.is_loop(path):
+            record = folder.parsed(path, dialect, documents)
+            if record.encoding is None and self.storage.is_loop(path):
                 raise BadMetadata("it is a link to a group that contains it")
         except (BadMetadata, OSError) as error:
-            return Record(path, dialect.factory, problem=explain(error), documents=documents)
-        if encoding is None:
-            return Record(path, dialect.factory, attributes, documents=documents)
-        source = partial(self._source, path)
-        return Record(path, dialect.factory, attributes, None, documents, encoding.with_attributes(attributes), source)
+            return Record(path, dialect.factory, problem=explain(error))
+        return record
 
     def read_documents(self, dialect: Dialect, path: str) -> dict[str, bytes]:
         documents = {}
-        for name in dict.fromkeys((dialect.array_file, dialect.group_file, dialect.attribute_file)):
+        for name in dialect.node_files:
             if name == dialect.group_file and documents:
                 continue
             data = self.storage.read(paths.join(path, name), 0, MAX_METADATA_BYTES + 1)
@@ -68,9 +111,6 @@ class TreeBackend(Backend):
                     raise BadMetadata(f"{name} is larger than the limit of {byte_size(MAX_METADATA_BYTES)}")
                 documents[name] = data
         return documents
-
-    def _source(self, path: str, encoding: KeyedAttributes) -> Source:
-        return encoding.source(self.storage, path)
 
     def children(self, path: str) -> list[Record]:
         names = [
@@ -82,9 +122,8 @@ class TreeBackend(Backend):
         return [record for record in records if record]
 
     def metadata_text(self, node: "Node") -> dict[str, str]:
-        documents = dict(node.record.documents)
-        if node.is_edited:
-            documents |= self.dialect_of(node.record).render(node.record)
+        record = node.record
+        documents = record.folder.documents(record) if node.is_edited and record.folder else record.documents
         return {name: data.decode("utf-8-sig", "backslashreplace") for name, data in documents.items()}
 
     def prepare_save(self, edits: Sequence["Edit"], staging: "Staging") -> None:

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from ..nodes import Array
 from ..saving.files import chunk_listing_digest, copy_permissions, is_chunk_name
 from ..saving.staging import Edit, Staging
 from ..storage import DirectoryStorage
+from ..storage.staged import Layer
 from ..transfer.estimate import estimated_bytes
 from .dialect import Dialect, KeyedAttributes
+from .staged_chunks import write_staged_chunks
 from .tree import TreeBackend
 
 _ARRAY_FILES = (".zarray", "zarr.json")
@@ -25,9 +28,13 @@ class _NodeSave:
     path: str
     defining_file: str
     """The file without which no reader takes the folder for a node."""
-    stored: Mapping[str, bytes]
+    documents: Mapping[str, bytes]
+    """The node's own metadata files, as they will be."""
     changed: dict[str, bytes]
+    removed: list[str]
     new_chunks: Path | None = None
+    replaced_chunks: Collection[str] | None = None
+    """The names in the array's folder that `new_chunks` takes the place of, if not all chunks."""
 
 
 def prepare_tree_save(backend: TreeBackend, edits: Sequence[Edit], staging: Staging) -> None:
@@ -36,7 +43,7 @@ def prepare_tree_save(backend: TreeBackend, edits: Sequence[Edit], staging: Stag
     saves = [_prepare_node(backend, edit, staging) for edit in edits]
     consolidated = _refreshed_consolidated(backend, edits, saves)
 
-    if sum(len(save.changed) for save in saves) <= 1 and not any(save.new_chunks for save in saves):
+    if sum(len(save.changed) for save in saves) <= 1 and not any(save.new_chunks or save.removed for save in saves):
         files = {paths.join(save.path, name): data for save in saves for name, data in save.changed.items()}
         for key, data in (files | consolidated).items():
             staging.replace(key, staging.write(data))
@@ -47,18 +54,20 @@ def prepare_tree_save(backend: TreeBackend, edits: Sequence[Edit], staging: Stag
     defining, others = dict(consolidated), {}
     for save in saves:
         key = paths.join(save.path, save.defining_file)
-        if (data := save.changed.get(save.defining_file, save.stored.get(save.defining_file))) is not None:
+        if (data := save.documents.get(save.defining_file)) is not None:
             defining.setdefault(key, data)
         others |= {
-            paths.join(save.path, name): data for name, data in save.changed.items() if name != save.defining_file
+            paths.join(save.path, name): data
+            for name, data in save.changed.items()
+            if paths.join(save.path, name) not in defining
         }
-    for key in defining:
+    for key in (*defining, *(paths.join(save.path, name) for save in saves for name in save.removed)):
         staging.take_out(key)
     for key, data in others.items():
         staging.replace(key, staging.write(data))
     for save in saves:
         if save.new_chunks:
-            _swap_chunks(save.path, save.new_chunks, staging)
+            _swap_chunks(save.path, save.new_chunks, save.replaced_chunks, staging)
     for key, data in reversed(defining.items()):
         staging.put_in(key, staging.write(data))
 
@@ -74,18 +83,27 @@ def _check_unchanged(backend: TreeBackend, edits: Sequence[Edit]) -> None:
 
 
 def _prepare_node(backend: TreeBackend, edit: Edit, staging: Staging) -> _NodeSave:
-    node, dialect = edit.node, backend.dialect_of(edit.stored)
-    is_array = isinstance(node, Array)
-    changed = dialect.render(node.record)
-    save = _NodeSave(node.path, dialect.array_file if is_array else dialect.group_file, edit.stored.documents, changed)
-    try:
-        dialect.parse({name: jsontext.load_object(data, name) for name, data in {**save.stored, **changed}.items()})
-    except BadMetadata as error:
-        raise Refusal(f"{shown_path(node.path)}: the edited metadata would not be valid: {error}.") from error
-    if is_array and edit.changes_encoding:
+    node, dialect, files = edit.node, backend.dialect_of(edit.node.record), edit.node.record.folder
+    assert files
+    documents = files.documents(node.record)
+    differing = {
+        name: data
+        for name, data in {**files.written, **documents}.items()
+        if data != backend.storage.read(paths.join(node.path, name))
+    }
+    save = _NodeSave(
+        node.path,
+        dialect.array_file if dialect.array_file in documents else dialect.group_file,
+        documents,
+        {name: data for name, data in differing.items() if data is not None},
+        [name for name, data in differing.items() if data is None],
+    )
+    if not edit.stored.problem and (problem := files.parsed(node.path, dialect, documents).problem):
+        raise Refusal(f"{shown_path(node.path)}: the edited metadata would not be valid: {problem}.")
+    if isinstance(node, Array) and (edit.changes_encoding or files.chunk_edits):
         folder = backend.location / node.path
         for name in _ARRAY_FILES:
-            if name != dialect.array_file and (folder / name).exists():
+            if name != dialect.array_file and name not in save.removed and (folder / name).exists():
                 raise Refusal(
                     f"{shown_path(node.path)} is also described by {name}, whose readers would get wrong values "
                     "after this change. Remove the metadata that you no longer use, then try again."
@@ -93,26 +111,33 @@ def _prepare_node(backend: TreeBackend, edit: Edit, staging: Staging) -> _NodeSa
         staging.watch(node.path)
         if node.record.reencoding:
             save.new_chunks = _write_chunks(node, folder, save, staging)
+        elif isinstance(files.storage, Layer):
+            _guard_chunks(node.path, folder, staging)
+            save.new_chunks, save.replaced_chunks = write_staged_chunks(files.storage, backend.storage, staging)
     return save
 
 
-def _write_chunks(array: Array, folder: Path, save: _NodeSave, staging: Staging) -> Path:
-    encoding, listing = array.encoding, chunk_listing_digest(folder)
-    assert isinstance(encoding, KeyedAttributes)
+def _guard_chunks(path: str, folder: Path, staging: Staging) -> str:
+    listing = chunk_listing_digest(folder)
 
     def check_chunks_unchanged() -> None:
         if chunk_listing_digest(folder) != listing:
-            raise Refusal(
-                f"Another program wrote to {shown_path(array.path)} during the save. Try again when it is done."
-            )
+            raise Refusal(f"Another program wrote to {shown_path(path)} during the save. Try again when it is done.")
 
     staging.check_before_swap(check_chunks_unchanged)
+    return listing
+
+
+def _write_chunks(array: Array, folder: Path, save: _NodeSave, staging: Staging) -> Path:
+    encoding, listing = array.encoding, _guard_chunks(array.path, folder, staging)
+    assert isinstance(encoding, KeyedAttributes)
     mapping = array.feed().mapping
     job = repr(
         (
             array.path,
             listing,
-            dict(save.stored),
+            dict(save.documents),
+            array.record.folder and array.record.folder.chunk_edits,
             encoding.document,
             mapping.description,
             array.stored_encoding.spec,
@@ -132,9 +157,9 @@ def _write_chunks(array: Array, folder: Path, save: _NodeSave, staging: Staging)
     return new_chunks
 
 
-def _swap_chunks(path: str, new_chunks: Path, staging: Staging) -> None:
+def _swap_chunks(path: str, new_chunks: Path, replaced: Collection[str] | None, staging: Staging) -> None:
     folder = staging.location / path
-    for name in sorted(filter(is_chunk_name, os.listdir(folder))):
+    for name in sorted(filter(is_chunk_name, os.listdir(folder)) if replaced is None else replaced):
         _carry_unrelated(folder, name, new_chunks)
         staging.take_out(paths.join(path, name))
     for name in sorted(os.listdir(new_chunks)):
@@ -158,25 +183,28 @@ def _refreshed_consolidated(backend: TreeBackend, edits: Sequence[Edit], saves: 
     holders: dict[tuple[str, Dialect], list[_NodeSave]] = {}
     for edit, save in zip(edits, saves, strict=True):
         for group in (save.path, *paths.ancestors(save.path)):
-            holders.setdefault((group, backend.dialect_of(edit.stored)), []).append(save)
+            holders.setdefault((group, backend.dialect_of(edit.node.record)), []).append(save)
+
+    removed = {paths.join(save.path, name) for save in saves for name in save.removed}
 
     refreshed = {}
     for (group, dialect), below in sorted(holders.items(), key=lambda item: len(item[0][0])):
         key = paths.join(group, dialect.consolidated_file or "")
         data = (pending.get(key) or backend.storage.read(key)) if dialect.consolidated_file else None
-        if data is None:
+        if data is None or key in removed:
             continue
         try:
             document = jsontext.load_object(data, key)
         except BadMetadata as error:
+            if dialect.consolidated_file == dialect.group_file:
+                continue  # no reader can open this group, so none can be misled by it
             raise SaveFailed(
                 f"{error}, so it cannot be kept up to date. Mend or remove it, then save again."
             ) from error
         if dialect.is_consolidated(document):
             for save in below:
-                documents = {
-                    name: jsontext.load_object(text, name) for name, text in {**save.stored, **save.changed}.items()
-                }
-                dialect.reconsolidate(document, paths.relative(save.path, group), documents)
+                with suppress(BadMetadata):  # a file that is still damaged keeps its last good copy
+                    documents = {name: jsontext.load_object(text, name) for name, text in save.documents.items()}
+                    dialect.reconsolidate(document, paths.relative(save.path, group), documents)
             refreshed[key] = jsontext.dump_like(document, data)
     return refreshed

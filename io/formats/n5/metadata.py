@@ -78,11 +78,11 @@ def spell_dataset(spec: ArraySpec) -> Document:
         "dimensions": list(spec.shape),
         "blockSize": list(spec.chunks or ()),
         "dataType": "string" if spec.dtype.hasobject else spec.dtype.name,
-        "compression": _spell_compression(spec.codecs[0]) if spec.codecs else {"type": "raw"},
+        "compression": spell_compression(spec.codecs[0]) if spec.codecs else {"type": "raw"},
     }
 
 
-def _spell_compression(codec: Codec) -> Document:
+def spell_compression(codec: Codec) -> Document:
     if codec.name in ("gzip", "zlib"):
         return {"type": "gzip", **codec.settings, "useZlib": codec.name == "zlib"}
     name, renamed = _SPELLINGS.get(codec.name, (codec.name, {}))

@@ -40,7 +40,9 @@ class Zarr2Dialect(Dialect):
 
     def reconsolidate(self, consolidated: Document, path: str, changed: Mapping[str, Document]) -> None:
         listing = consolidated["metadata"]
-        if any(paths.join(path, name) in listing for name in (".zarray", ".zgroup")):
+        if any(paths.join(path, name) in listing for name in (".zarray", ".zgroup")) or any(
+            paths.is_within(key, path) for key in listing
+        ):
             listing.update({paths.join(path, name): document for name, document in changed.items()})
 
 

@@ -18,7 +18,7 @@ from .chain import Chain, is_structural
 from .datatypes import extension, parse_data_type
 
 _MAX_UNEVEN_CHUNKS = 10**7
-_KNOWN_KEYS = {
+KNOWN_KEYS = {
     *("zarr_format", "node_type", "shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs"),
     *("attributes", "storage_transformers", "dimension_names"),
 }
@@ -33,7 +33,7 @@ class Zarr3Attributes(KeyedAttributes):
             raise BadMetadata("it uses a storage transformer, which may move chunks anywhere")
         for key, value in self.document.items():
             if (
-                key not in _KNOWN_KEYS
+                key not in KNOWN_KEYS
                 and isinstance(value, dict)
                 and "name" in value
                 and value.get("must_understand", True)

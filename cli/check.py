@@ -1,0 +1,131 @@
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from ..io import ChunkscopeError
+from ..io.checks import Finding, Severity, check_store, plan_fix
+from ..io.checks.opening import is_damaged_file, unopenable
+from ..io.checks.reporting import chunk_list, rules_reference
+from ..io.checks.rules import RULES
+from ..io.errors import explain, shown_path
+from ..io.text import counted
+from .common import (
+    dry_run_option,
+    json_option,
+    memory_option,
+    open_for_reading,
+    open_for_writing,
+    save_changes,
+    store_argument,
+)
+from .output import complain, say, say_json, shown_progress
+
+_KEYS_SHOWN = 8
+deep_option = click.option("--deep", is_flag=True, help="Decode every chunk, not only a few of each array.")
+
+
+@click.command()
+@click.argument("stores", nargs=-1, metavar="STORE…")
+@deep_option
+@json_option
+@click.option("--ignore", multiple=True, metavar="RULE", help="Leave out a rule's findings.")
+@click.option(
+    "--chunk-list",
+    "list_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the chunks that findings name to a new CSV file.",
+)
+@click.option("--rules", "lists_rules", is_flag=True, help="Describe every rule, as Markdown.")
+def check(
+    stores: tuple[str, ...],
+    deep: bool,
+    as_json: bool,
+    ignore: tuple[str, ...],
+    list_file: Path | None,
+    lists_rules: bool,
+) -> None:
+    """Say what is wrong with stores, and how it can be repaired. This never writes to them.
+
+    Exit status 1 means errors or warnings; 2 means that some STORE is not one.
+    """
+    if lists_rules:
+        for line in rules_reference().splitlines():
+            say(line)
+        return
+    if not stores:
+        raise click.UsageError("Name at least one store.")
+    if unknown := set(ignore) - RULES.keys():
+        raise click.UsageError(f"There is no rule {min(unknown)!r}. `chunkscope check --rules` lists them.")
+    if list_file and list_file.exists():
+        raise click.UsageError(f"{list_file} exists. Give --chunk-list a new name.")
+    found: list[tuple[str, Finding]] = []
+    failed = False
+    for location in stores:
+        try:
+            with open_for_reading(location) as store, shown_progress() as progress:
+                findings = check_store(store, deep, progress)
+        except (ChunkscopeError, OSError) as error:
+            findings = [unopenable(error)]
+            if not is_damaged_file(location):
+                failed = True
+                complain(explain(error))
+        findings = [finding for finding in findings if finding.rule not in ignore]
+        found += [(location, finding) for finding in findings]
+        if not as_json:
+            say_findings(location, findings, deep)
+    if as_json:
+        say_json({"findings": [finding.to_json(location) for location, finding in found]})
+    if list_file:
+        list_file.write_text(chunk_list(found), "utf-8", newline="")
+    sys.exit(2 if failed else int(any(finding.is_problem for _, finding in found)))
+
+
+@click.command()
+@store_argument
+@deep_option
+@click.option("--apply", "chosen", multiple=True, metavar="ID", help="Also make this repair. `check` lists the ids.")
+@memory_option
+@dry_run_option
+def fix(store: str, deep: bool, chosen: tuple[str, ...], memory: int, dry_run: bool) -> None:
+    """Make the certain repairs, and those that you choose, in one save that `revert` undoes.
+
+    Exit status 1 means that errors or warnings are left.
+    """
+    try:
+        opened = open_for_writing(store, dry_run)
+    except ChunkscopeError as error:
+        if chosen or not is_damaged_file(store):
+            raise
+        say_findings(store, [unopenable(error)], deep)
+        sys.exit(1)
+    with opened:
+        with shown_progress() as progress:
+            plan = plan_fix(opened, chosen, deep, progress)
+        for finding, repair in plan.repairs:
+            say(f"{shown_path(finding.node)}: {finding.rule}: {repair.summary}")
+        save_changes(opened, plan.changes, dry_run, memory, force=True)
+    left = [finding for finding in plan.remaining if finding.is_problem]
+    if left:
+        say()
+        say_findings(store, left, deep)
+    sys.exit(int(bool(left)))
+
+
+def say_findings(location: str, findings: Sequence[Finding], deep: bool) -> None:
+    counts = Counter(finding.severity for finding in findings)
+    summary = ", ".join(counted(counts[severity], severity) for severity in Severity if counts[severity])
+    say(f"{location}: {summary or 'no problems'}{'' if deep else ' (quick check; --deep reads every chunk)'}")
+    for finding in sorted(findings, key=lambda finding: finding.severity.rank):
+        say(f"  {finding.severity} {shown_path(finding.node)} [{finding.rule}] {finding.message}")
+        if finding.is_problem:
+            say(f"    affects: {finding.readers}")
+        if keys := finding.keys:
+            more = f" and {len(keys) - _KEYS_SHOWN:,} more (--chunk-list writes them all)" * (len(keys) > _KEYS_SHOWN)
+            say(f"    chunks: {' '.join(keys[:_KEYS_SHOWN])}{more}")
+        for repair in finding.repairs:
+            how = "fix, if every chunk agrees" if repair.awaits_deep_check else f"fix --apply {shlex.quote(repair.id)}"
+            say(f"    {'fix' if repair.certain else how}: {repair.summary}")

@@ -1,0 +1,59 @@
+"""Findings as files: the list of chunks to restore, and the reference of the rules."""
+
+import csv
+import inspect
+import io
+from collections.abc import Iterable
+
+from ..errors import shown_path
+from ..text import printable
+from .finding import Finding
+from .registry import Stage
+from .rules import RULES
+
+_HEADINGS = {
+    Stage.FILES: "Metadata files",
+    Stage.SPELLING: "Spelling",
+    Stage.STRUCTURE: "Structure",
+    Stage.KEYS: "Chunk keys",
+    Stage.SHARDS: "Shards and single files",
+    Stage.CHUNKS: "Framing and codecs",
+    Stage.DAMAGE: "Damage and strays",
+    Stage.APPEARANCE: "Order and type",
+    Stage.TYPES: "Attributes that say what values mean",
+    Stage.VALUES: "Values",
+    Stage.TIME: "Time",
+    Stage.LINKS: "Links",
+}
+
+
+def chunk_list(findings: Iterable[tuple[str, Finding]]) -> str:
+    """CSV with a row for each chunk that a finding names, given with its store."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(("store", "node", "key", "chunk", "rule"))
+    for store, finding in findings:
+        rows = [(key, " ".join(map(str, chunk))) for chunk, key in sorted(finding.chunks.items())]
+        for key, chunk in rows + [(key, "") for key in finding.strays]:
+            writer.writerow(map(_inert, (store, shown_path(finding.node), key, chunk, finding.rule)))
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)
+
+
+def rules_reference() -> str:
+    lines = [
+        "# Rules",
+        "",
+        "What `chunkscope check` and the Problems panel look for, in the order that they look. [repair.md](repair.md)",
+        "explains severities and repairs. This page is generated: `chunkscope check --rules > docs/rules.md`.",
+    ]
+    for stage, heading in _HEADINGS.items():
+        lines += ["", f"## {heading}"]
+        for rule in (rule for rule in RULES.values() if rule.stage == stage):
+            lines += ["", f"### `{rule.id}`", "", inspect.getdoc(rule.test) or "", ""]
+            lines.append(f"Severity: {rule.severity}. Affects: {rule.readers}.")
+    return "\n".join(lines) + "\n"

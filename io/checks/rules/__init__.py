@@ -1,0 +1,26 @@
+"""The rules. Importing a module registers those in it."""
+
+# ruff: noqa: F401
+from ..registry import RULES
+from . import (
+    appearance,
+    chunks,
+    codec_spelling,
+    consolidated,
+    damage,
+    dimensions,
+    documents,
+    fills,
+    keys,
+    links,
+    markers,
+    ome,
+    packing,
+    shards,
+    spelling,
+    structure,
+    time,
+    types,
+)
+
+__all__ = ["RULES"]

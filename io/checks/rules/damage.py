@@ -1,0 +1,64 @@
+"""Data that is lost. There is no repair: deleting a chunk or signing it again would only hide the loss."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from ...engine.strided import StridedSource
+from ...formats.netcdf import FileBackend
+from ...text import counted, shortened
+from ..finding import Severity
+from ..registry import Fault, Stage, rule
+from ..subject import Subject
+
+
+@rule("cut-file", Stage.SHARDS, Severity.ERROR, "netCDF-C returns zeros or fails; scipy and h5py fail")
+def cut_file(subject: Subject) -> Iterator[Fault]:
+    """A netCDF file is shorter than its header says. The values that are left stay viewable."""
+    backend, source = subject.store.backend, subject.array.stored.source
+    if not isinstance(backend, FileBackend):
+        return
+    places = (
+        (chunk, source.locate(chunk))
+        for chunk in subject.scan.stored + list(source.grid)[-1:] * isinstance(source, StridedSource)
+    )
+    lost = list(
+        dict.fromkeys(
+            c for c, at in places if at and at.offset is not None and at.offset + at.length > backend.file.size
+        )
+    )
+    if not lost:
+        return
+    subject.explained |= set(lost)
+    array = subject.array
+    if isinstance(source, StridedSource):
+        what = f"the last {array.size - _values_before(source, array.dtype.itemsize, backend.file.size):,} of its {array.size:,} values are"
+    else:
+        what = f"{len(lost):,} of its {counted(len(subject.scan.stored), 'chunk')} are"
+    yield Fault(
+        f"The file ends at byte {backend.file.size:,}, so {what} absent. Fetch or copy the file again.", chunks=lost
+    )
+
+
+def _values_before(source: StridedSource, itemsize: int, end: int) -> int:
+    shape, room = source.grid.shape, max(0, end - (source.offset or 0))
+    if not shape:
+        return 0
+    rows, rest = divmod(room, source.strides[0])
+    return rows * math.prod(shape[1:]) + min(math.prod(shape[1:]), rest // itemsize)
+
+
+@rule("damaged-chunks", Stage.DAMAGE, Severity.ERROR, "every reader, for those regions")
+def damaged_chunks(subject: Subject) -> Iterator[Fault]:
+    """Chunks are empty, cut or corrupt, or their shard's index is. They are named and left in place, and the rest of
+    the array stays viewable.
+    """
+    damaged = {chunk: cause for chunk, cause in sorted(subject.scan.damaged.items()) if chunk not in subject.explained}
+    if damaged:
+        source, causes = subject.array.stored.source, Counter(damaged.values())
+        examples = {cause: source.key(chunk) for chunk, cause in reversed(damaged.items())}
+        evidence = "; ".join(f"{examples[cause]} ({shortened(cause, 120)})" for cause, _ in causes.most_common(3))
+        advice = "Restore them from a copy."
+        if not subject.scan.sound:
+            advice = "If the metadata may be wrong, try “Interpret as…” in the window; else restore them from a copy."
+        yield Fault(f"{subject.scan.share(len(damaged))} cannot be read, such as {evidence}. {advice}", chunks=damaged)

@@ -1,0 +1,150 @@
+"""What the rules about values need to know of an array's numbers, gathered chunk by chunk."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..formats.netcdf import default_fill
+from ..nodes import Array
+
+_NINES = (999, 9999, 99999, 999999, 9999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 8888, 32767, 32768)
+_HUGE = (1e10, 1e15, 1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 9.999e20, 9.96921e36, 3.4e38, 2.0**63)
+_KEPT_VALUES = 4096
+
+
+def held(number: Any, dtype: np.dtype) -> Any:
+    """The number in a type, rounded if that is a float. None if the type has no such value."""
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            value = dtype.type(number) if abs(number) < 10**308 or isinstance(number, float | np.floating) else None
+        return None if value is None or (np.isinf(value) and abs(number) != float("inf")) else value
+    if number != number or abs(number) == float("inf") or number != int(number):
+        return None
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return dtype.type(int(number)) if low <= int(number) <= high else None
+
+
+def usual_sentinels(dtype: np.dtype) -> set[Any]:
+    """The numbers that programs write for "no data"."""
+    if dtype.itemsize == 1:
+        return set()
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    numbers = [-99, limits.min, limits.max, *(sign * n for n in (*_NINES, *_HUGE) for sign in (1, -1))]
+    values = [*(held(number, dtype) for number in numbers), default_fill(dtype)]
+    return {value.item() for value in values if value is not None and value != 0}
+
+
+def casts(number: Any, dtype: np.dtype) -> list[Any]:
+    """What a careless cast could have made of a number that the type cannot hold."""
+    if dtype.kind == "f":
+        return [np.inf if number > 0 else -np.inf]
+    limits = np.iinfo(dtype)
+    if number != number or abs(number) >= 2**31:
+        return [0, limits.min, limits.max]
+    wrapped = [(whole - limits.min) % 2**limits.bits + limits.min for whole in (int(number), round(number))]
+    return wrapped if limits.min <= number <= limits.max else [*wrapped, limits.min if number < 0 else limits.max]
+
+
+def numbers_of(value: Any) -> list[Any]:
+    """An attribute's value as a list of numbers. Empty if it is anything else."""
+    items = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    items = items if isinstance(items, list) else [items]
+    return items if all(type(item) in (int, float) for item in items) else []
+
+
+class Tally:
+    """All numbers are in the type that they are meant to be read in, before any unpacking."""
+
+    def __init__(self, array: Array) -> None:
+        meaning = array.meaning
+        self._stored, self.dtype = array.dtype, meaning.view if meaning.view.kind in "biuf" else array.dtype
+        self._declared = {marker.item() for marker in meaning.markers}
+        self._watched = {0, *self._declared, *self._named_by(array)}
+        self._sentinels = usual_sentinels(self.dtype)
+        self._finds_wraps = meaning.is_packed and self.dtype.kind in "iu" and self.dtype.itemsize <= 4
+        self._lock = threading.Lock()
+        self._counts: Counter[Any] = Counter()
+        self.total = self.nans = 0
+        self.low: Any = None
+        self.high: Any = None
+        """Of the ordinary values: those that are neither a declared marker nor a usual sentinel at either end."""
+        self.some = np.empty(0, self.dtype)
+        """Distinct ordinary values from one chunk."""
+        self.wraps = self.long_steps = self.short_steps = 0
+        """Steps between neighbours: of nearly the type's whole range, of a good part of it, and of little."""
+
+    def count(self, value: Any) -> int:
+        """How often a marker, a sentinel or zero was seen."""
+        if value is None:
+            return 0
+        return self.nans if value != value else self._counts[value.item() if isinstance(value, np.generic) else value]
+
+    @property
+    def sentinels(self) -> list[Any]:
+        """The usual sentinels that occur and are not declared, the commonest first."""
+        return [v for v, n in self._counts.most_common() if n and v in self._sentinels and v not in self._declared]
+
+    def stands_apart(self, value: Any, spans: float) -> bool:
+        """Whether a value lies outside the ordinary ones by more than so many times their range."""
+        if self.low is None:
+            return False
+        return max(self.low - value, value - self.high) > spans * (self.high - self.low)
+
+    def add(self, stored: np.ndarray) -> None:
+        values = np.asarray(stored, self._stored).view(self.dtype)
+        ordinary = values == values
+        nans, counts = values.size - int(np.count_nonzero(ordinary)), Counter[Any]()
+        for value in self._watched:
+            if (typed := held(value, self.dtype)) is not None and value == value:
+                equal = values == typed
+                counts[typed.item()] = int(np.count_nonzero(equal))
+                if value in self._declared:
+                    ordinary &= ~equal
+        rest = values.ravel() if ordinary.all() else values[ordinary]
+        low = high = None
+        while rest.size:
+            low, high = rest.min().item(), rest.max().item()
+            end = next((v for v in (low, high) if v in self._sentinels or abs(v) == float("inf")), None)
+            if end is None:
+                break
+            counts[end] = int(np.count_nonzero(rest == end))
+            ordinary &= values != end
+            rest, low, high = rest[rest != end], None, None
+        steps = self._steps(values, ordinary) if self._finds_wraps else (0, 0, 0)
+        some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < 16 else self.some
+        with self._lock:
+            self._counts.update(counts)
+            self.total, self.nans = self.total + values.size, self.nans + nans
+            if low is not None and high is not None:
+                self.low, self.high = (low, high) if self.low is None else (min(low, self.low), max(high, self.high))
+            self.some = max(self.some, some, key=len)
+            self.wraps, self.long_steps = self.wraps + steps[0], self.long_steps + steps[1]
+            self.short_steps += steps[2]
+
+    def _steps(self, values: np.ndarray, ordinary: np.ndarray) -> tuple[int, int, int]:
+        """Along the axis on which the values are smoothest."""
+        full, found = 2.0 ** (8 * self.dtype.itemsize), []
+        known = np.where(ordinary, values, np.nan).astype("f4")
+        for axis in range(values.ndim):
+            steps = np.abs(np.diff(known, axis=axis))
+            wraps, over, moves = (int(np.count_nonzero(steps > full * share)) for share in (0.85, 0.15, 0))
+            if moves:
+                found.append((wraps, over - wraps, moves - over))
+        return min(found, key=lambda counts: (counts[1], -counts[0]), default=(0, 0, 0))
+
+    def _named_by(self, array: Array) -> Iterator[Any]:
+        """Every value that a rule may ask about, because the metadata hints at it."""
+        named = [n for name, value in array.attrs.items() if is_marker_name(name) for n in numbers_of(value)[:8]]
+        for number in (*named, *numbers_of(array.spec.fill), *numbers_of(default_fill(array.dtype))):
+            value = held(number, self.dtype)
+            if self.dtype.kind != "b":
+                yield from casts(number, self.dtype) if value is None else [value.item()]
+
+
+def is_marker_name(name: str) -> bool:
+    """`_FillValue` and `missing_value`, however they are spelled."""
+    letters = "".join(filter(str.isalpha, name.lower()))
+    return letters in ("fillvalue", "fillval", "missingvalue", "missingvalues", "missing", "missval", "nodata")
