@@ -50,7 +50,7 @@ class ShardLevel:
 
 
 @dataclass
-class _Shard:
+class Shard:
     """A shard with its index read. `content` holds its bytes when they had to be decoded as a whole."""
 
     file: str
@@ -88,6 +88,11 @@ class ShardedSource(ChunkSource):
         found = self._find(chunk)
         return found and ChunkLocation(found[0].file, found[1] if found[0].content is None else None, found[2])
 
+    def opened(self, route: tuple[Index, ...]) -> Shard | None:
+        """The shard at the end of a route, with its index read."""
+        with self._lock:
+            return self._open(route)
+
     def stored_bytes(self) -> int:
         return self.shards.stored_bytes()
 
@@ -97,8 +102,7 @@ class ShardedSource(ChunkSource):
 
     def _present_in(self, route: tuple[Index, ...], origin: Index, extent: Index) -> Iterator[tuple[Index, int]]:
         try:
-            with self._lock:
-                shard = self._open(route)
+            shard = self.opened(route)
         except (DecodeFailure, OSError):
             # Without its index, any chunk may be in the shard. Listing them all lets a read report the damage.
             limits = zip(origin, extent, self.grid.shape, strict=True)
@@ -115,14 +119,13 @@ class ShardedSource(ChunkSource):
             elif (chunk := self.grid.chunk_of(start)) in self.grid:
                 yield chunk, int(shard.index[position][1])
 
-    def _find(self, chunk: Index) -> tuple[_Shard, int, int] | None:
+    def _find(self, chunk: Index) -> tuple[Shard, int, int] | None:
         route = route_to(self.grid.origin(chunk), self.shards.grid, self._levels)
-        with self._lock:
-            shard = self._open(route[:-1])
+        shard = self.opened(route[:-1])
         entry = shard and shard.entry(route[-1])
         return (shard, *entry) if shard and entry else None
 
-    def _open_uncached(self, route: tuple[Index, ...]) -> _Shard | None:
+    def _open_uncached(self, route: tuple[Index, ...]) -> Shard | None:
         file, level = self.shards.file(route[0]), self._levels[len(route) - 1]
         if len(route) == 1:
             size = self.shards.storage.size(file)
@@ -143,7 +146,7 @@ class ShardedSource(ChunkSource):
             raise DecodeFailure("shard index", f"{length:,} bytes are too few for an index of {chunks:,} chunks")
         data = self._read(file, content, start if level.index_at_start else start + length - size, size)
         try:
-            return _Shard(file, content, start, length, level.decode_index(data, extent))
+            return Shard(file, content, start, length, level.decode_index(data, extent))
         except DecodeFailure as failure:
             raise DecodeFailure("shard index", failure.cause) from failure
 
