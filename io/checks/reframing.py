@@ -9,7 +9,7 @@ from .. import dtypes
 from ..changes import Change
 from ..changes.files import RewriteChunks
 from ..changes.rewriting import ReadAs
-from ..codecs.pipeline import Pipeline
+from ..codecs.pipeline import Pipeline, Watcher
 from ..codecs.stages import Buffer
 from ..engine.grid import Index, box_shape
 from ..engine.sink import encode_chunk
@@ -63,10 +63,15 @@ class _Forgiving(Pipeline):
     array: Array | None = None
 
     def decode(
-        self, data: Buffer, shape: tuple[int, ...], within: tuple[slice, ...] | None = None, skipped: int = 0
+        self,
+        data: Buffer,
+        shape: tuple[int, ...],
+        within: tuple[slice, ...] | None = None,
+        skipped: int = 0,
+        watch: Watcher | None = None,
     ) -> np.ndarray:
         try:
-            return super().decode(data, shape, within, skipped)
+            return super().decode(data, shape, within, skipped, watch)
         except DecodeFailure:
             assert self.array
             # A pipeline is not told which chunk it has, so each kind of edge is tried.

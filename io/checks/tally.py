@@ -11,7 +11,7 @@ from ..formats.netcdf import default_fill
 from ..nodes import Array
 
 _NINES = (999, 9999, 99999, 999999, 9999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 8888, 32767, 32768)
-_HUGE = (1e10, 1e15, 1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 9.999e20, 9.96921e36, 3.4e38, 2.0**63)
+_HUGE = (1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 9.999e20, 9.96921e36, 3.4e38, 2.0**63)
 _KEPT_VALUES = 4096
 
 
@@ -89,7 +89,7 @@ class Tally:
 
     def stands_apart(self, value: Any, spans: float) -> bool:
         """Whether a value lies outside the ordinary ones by more than so many times their range."""
-        if self.low is None:
+        if self.low is None or any(0 < abs(other - value) <= 1 for other in self.sentinels):
             return False
         return max(self.low - value, value - self.high) > spans * (self.high - self.low)
 

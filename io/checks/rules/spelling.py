@@ -151,7 +151,7 @@ def type_spelling(subject: Subject) -> Iterator[Fault]:
     message = f"{key} is {jsontext.dumps(text)}, which {subject.node.factory.title} does not allow."
     if subject.format == "zarr2":
         if not re.fullmatch("[<>][biufc][0-9]+|[|][biu]1", text):
-            spellings = dict.fromkeys(dtype.newbyteorder(order).str for order in "<>")
+            spellings = dict.fromkeys((dtype.newbyteorder("<").str, dtype.newbyteorder(">").str))
             proof = Proof.CHUNKS if len(spellings) == 1 else Proof.NONE
             names = {"<": "little", ">": "big", "|": "respell"}
             yield Fault(message, [subject.editing(names[s[0]], f'Write "{s}"', {key: s}, proof) for s in spellings])

@@ -1,6 +1,7 @@
 """Stored types that have lost the marker of what they mean."""
 
 import codecs
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,9 @@ _RANGE_NAMES = ("valid_range", "valid_min", "valid_max")
 _NOT_A_MASK = {*_RANGE_NAMES, "units", "flag_values", "flag_masks", "scale_factor", "add_offset", "dtype", "_Unsigned"}
 _CHARACTER_SETS = ("latin-1", "cp1252", "cp1250", "cp1251", "shift_jis", "gbk", "euc_kr")
 _CHARS_READ = 2**18
+# A char array may as well hold plain bytes.
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x7f]")
+_WORD = re.compile(rb"[A-Za-z\xa0-\xff].|.[A-Za-z\xa0-\xff]")
 
 
 @rule("unsigned-marker", Stage.TYPES, Severity.WARNING, "xarray, netCDF4", blocks=True)
