@@ -1,6 +1,5 @@
 """Options and steps that several commands share."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from ..io.saving.history import History, interrupted_store
 from ..io.saving.save import check_savable, recover
 from ..io.store import store_root
 from ..io.text import byte_size, shortened
-from ..io.transfer.copy import DEFAULT_MEMORY
+from ..io.transfer.copy import DEFAULT_MEMORY, parse_memory
 from .output import complain, say, shown_progress
 
 store_argument = click.argument("store")
@@ -27,16 +26,9 @@ output_option = click.option("--output", metavar="PATH", help="Save to a new cop
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _parse_memory(context: click.Context, parameter: click.Parameter, text: str | None) -> int:
-    if text is None:
-        return DEFAULT_MEMORY
-    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)(b?)\s*", text.lower())
-    if match is None:
-        raise click.BadParameter(f"{text!r} is no size. Write 512MiB, 2GB or 1.5G.")
-    return int(float(match[1]) * (1000 if match[4] and not match[3] else 1024) ** "_kmgt".index(match[2] or "_"))
-
-
-memory_option = click.option("--memory", metavar="SIZE", callback=_parse_memory, help="Memory budget. Default: 1GiB.")
+memory_option = click.option(
+    "--memory", metavar="SIZE", callback=lambda *given: parse_memory(given[-1]), help="Memory budget. Default: 1GiB."
+)
 
 _ENCODING_OPTIONS = (
     click.option(

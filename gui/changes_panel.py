@@ -1,4 +1,4 @@
-from PySide6.QtWidgets import QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QApplication, QTreeWidgetItem, QWidget
 
 from ..model.vocabulary import shown_path
 from ..model.workspace import Workspace
@@ -8,6 +8,7 @@ _MOST_ROWS = 2000
 _EFFECTS = {
     "metadata": "metadata only",
     "relabel": "relabel: the chunks keep their bytes",
+    "rewrite": "the chunk files are rewritten",
     "re-encode": "re-encode: the chunks are rewritten",
 }
 
@@ -21,8 +22,8 @@ class ChangesPanel(QWidget):
         self.table = TextTable("Staged changes", ("Node", "What", "Before", "After", "On saving"), widest=280)
         self.table.itemActivated.connect(self._go_to)
         self.discard = button("Discard All", "Drop every staged change. Undo brings them back.", self._discard)
-        self.buttons = column(self.discard, None)
-        self.setLayout(row(self.table, self.buttons, margin=2))
+        self.copy = button("Copy as Commands", "The same changes, for a shell or a script", self.copy_commands)
+        self.setLayout(row(self.table, column(self.copy, self.discard, None), margin=2))
         workspace.state_changed.connect(self._refresh)
         self._refresh()
 
@@ -39,11 +40,16 @@ class ChangesPanel(QWidget):
             for path, subject, *sides, effect in differences
         ]
         self.table.fill(rows)
+        self.copy.setEnabled(bool(rows))
         self.discard.setEnabled(bool(document and rows and not document.is_busy))
 
     def _go_to(self, item: QTreeWidgetItem) -> None:
         if document := self._workspace.document:
             self._workspace.select(document, document.differences[self.table.indexOfTopLevelItem(item)].path)
+
+    def copy_commands(self) -> None:
+        if self._workspace.document:
+            QApplication.clipboard().setText(self._workspace.document.commands)
 
     def _discard(self) -> None:
         if self._workspace.document:

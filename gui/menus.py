@@ -116,6 +116,10 @@ class Menus:
         self.redo = self.action(self.edit, "&Redo", group.redo, Keys.Redo)
         self.edit.addSeparator()
         self.edit.addActions([attributes.add_action, attributes.edit_action, attributes.delete_action])
+        self.edit.addSeparator()
+        self._need_document.append(
+            self.action(self.edit, "&Copy Changes as Commands", self._window.changes.copy_commands)
+        )
 
     def _fill_recent(self) -> None:
         self.recent.clear()

@@ -110,7 +110,7 @@ class StoreCommands:
 
     async def may_close(self, document: Document) -> bool:
         if document.is_busy:
-            await complain(self._window, "Still writing", f"{document.name} is being written. Wait, or cancel the job.")
+            await complain(self._window, "Still working", f"{document.name} is in use by a job. Wait, or cancel it.")
             return False
         if not document.differences:
             return True

@@ -164,8 +164,12 @@ class Array(Node):
 
     @cached_property
     def meaning(self) -> Meaning:
-        xarray_conventions = any(self.spec.dimension_names) and find_multiscale(self) is None
-        return Meaning.of(self.record, self.factory.mask_value(self.record, xarray_conventions))
+        return Meaning.of(self.record, self.factory.mask_value(self.record, self.follows_xarray))
+
+    @property
+    def follows_xarray(self) -> bool:
+        """Whether xarray's conventions hold. Elsewhere a fill value only stands for missing chunks."""
+        return self.factory.names_dimensions(self.record) and find_multiscale(self) is None
 
     @property
     def decoded(self) -> "Decoded":

@@ -12,7 +12,7 @@ from ..io.conversion.report import plan_lines
 from ..io.formats.factory import Factory
 from ..io.formats.registry import FACTORIES
 from ..io.progress import Progress
-from ..io.text import parse_size
+from ..io.transfer.copy import parse_memory
 from .background import Latest
 from .node_view import NodeView
 
@@ -58,7 +58,7 @@ class ConversionDraft(QObject):
         node: Node = self.view.node.store.root if choices.whole_store else self.view.node
 
         def work(progress: Progress) -> tuple[Conversion, list[str], int]:
-            memory = parse_size(choices.memory)
+            memory = parse_memory(choices.memory)
             plan = plan_conversion(node, choices.destination, choices.to, choices.request, progress)
             staged = ["Note: the staged changes are converted along, and stay unsaved in the source."]
             return plan, plan_lines(plan) + staged * bool(node.store.changes), memory

@@ -11,6 +11,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ..io import Change, ChunkscopeError, Refusal, Store, open_store, save, save_copy
 from ..io.changes import Difference, differences
 from ..io.changes.planning import relabel_doubt
+from ..io.commands import change_commands
 from ..io.engine.grid import Index
 from ..io.saving.history import History, interrupted_store
 from ..io.text import byte_size
@@ -69,7 +70,7 @@ class Document(QObject):
     def stage(self, changes: Sequence[Change], text: str | None = None) -> None:
         """Stage changes as one step of undo, or raise a Refusal. Their nodes must have been loaded."""
         if self.is_busy:
-            raise Refusal(f"{self.name} is being written. Wait for that to finish.")
+            raise Refusal(f"{self.name} is in use by a job. Wait for that to finish.")
         after = (*self.preview.changes, *changes)
         if differences(self.store.with_changes(after)) != self.differences or len(changes) > 1:
             text = text or (changes[0].summary if len(changes) == 1 else f"{len(changes)} changes")
@@ -78,6 +79,11 @@ class Document(QObject):
     def discard_changes(self) -> None:
         if self.preview.changes and not self.is_busy:
             self.undo_stack.push(_Stage(self._show, self.preview.changes, (), "discard all changes"))
+
+    @property
+    def commands(self) -> str:
+        """The staged changes, as commands for a shell."""
+        return "".join(line + "\n" for line in change_commands(self.preview))
 
     def mark(self, badges: dict[str, Badge], damaged_chunks: dict[str, set[Index]]) -> None:
         """What a check found, by node path, for the tree and the chunk map to show."""
@@ -93,7 +99,7 @@ class Document(QObject):
 
     async def save(self, force: bool = False) -> str:
         preview = self.preview
-        with self._busy():
+        with self.busy():
             saved = await self.jobs.run(f"Save {self.name}", lambda progress: save(preview, progress, force=force))
             await self._reopen(())
             if saved is None:
@@ -107,18 +113,18 @@ class Document(QObject):
 
     async def save_copy(self, destination: str) -> Path:
         preview = self.preview
-        with self._busy():
+        with self.busy():
             return await self.jobs.run(f"Copy {self.name}", lambda progress: save_copy(preview, destination, progress))
 
     async def revert(self) -> str:
-        with self._busy():
+        with self.busy():
             reverted = await self.jobs.run(f"Revert {self.name}", lambda _: History(self.location).revert())
             await self._reopen(())
         return f"Reverted the save of {reverted.time}."
 
     async def reload(self) -> None:
         """Read the store again, and lay the staged changes over what is there now."""
-        with self._busy():
+        with self.busy():
             await self._reopen(self.preview.changes)
 
     async def saves(self) -> tuple[list[str], int]:
@@ -132,7 +138,7 @@ class Document(QObject):
         return await off_thread(describe)
 
     async def discard_history(self) -> str:
-        with self._busy():
+        with self.busy():
             return f"Freed {byte_size(await off_thread(History(self.location).discard))}."
 
     async def close(self) -> None:
@@ -161,9 +167,10 @@ class Document(QObject):
         await off_thread(old.close)
 
     @contextmanager
-    def _busy(self) -> Iterator[None]:
+    def busy(self) -> Iterator[None]:
+        """While a job reads or writes the whole store, nothing may be staged, saved or closed."""
         if self.is_busy:
-            raise Refusal(f"{self.name} is being written. Wait for that to finish.")
+            raise Refusal(f"{self.name} is in use by a job. Wait for that to finish.")
         self.is_busy = True
         self.state_changed.emit()
         try:

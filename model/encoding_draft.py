@@ -1,10 +1,11 @@
 """An encoding being edited for the current node, checked against its factory as it changes."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from ..io import Array, Change, EncodingRequest, dtypes
+from ..io import Array, Change, Codec, EncodingRequest, Reencode, dtypes
 from ..io.changes.base import node_differences
 from ..io.changes.planning import plan_recoding, relabel_failure
 from ..io.changes.request import spelled
@@ -12,6 +13,7 @@ from ..io.engine.grid import largest
 from ..io.errors import shown_path
 from ..io.formats.factory import Factory
 from ..io.progress import Progress
+from ..io.values.recipe import ValueRecipe
 from .background import Latest
 from .codec_chain import CodecChain
 from .node_view import NodeView
@@ -31,6 +33,7 @@ class EncodingDraft(QObject):
         """What each field holds if it is left alone."""
         self.fields: dict[str, Any] = {}
         self._codecs_touched = False
+        self._present_codecs: list[Codec] = []
         self.chain.edited.connect(self._touch_codecs)
 
     def reset(self, view: NodeView | None, factory: Factory | None = None) -> None:
@@ -39,17 +42,22 @@ class EncodingDraft(QObject):
         offered = self.factory.codecs if self.factory else {}
         own = array and self.factory is array.factory
         self.chain.reset([c for c in array.spec.codecs if own or c.name in offered] if array else (), offered)
-        self.present = present_fields(array) if array else {}
+        self._present_codecs = list(self.chain.codecs)
+        self.present = present_fields(array) if array and own else {}
         self.fields, self._codecs_touched = {}, False
         self.was_reset.emit()
         self.edited.emit()
 
-    def adopt(self, request: EncodingRequest) -> None:
-        """Take over what a trial or a suggestion proposes."""
+    def adopt(self, request: EncodingRequest, replacing: Sequence[str] = ()) -> None:
+        """Take over what a trial or a suggestion proposes. Fields in `replacing` that it leaves out are reset."""
         given = request.given
-        if (codecs := given.pop("codecs", None)) is not None:
-            self.chain.reset(codecs, self.chain.offered)
+        self.fields = {name: value for name, value in self.fields.items() if name not in replacing}
+        if given.pop("codecs", None) is not None and self.factory:
+            self.chain.reset(request.chain(self.factory), self.chain.offered)
             self._codecs_touched = True
+        elif "codecs" in replacing:
+            self.chain.reset(self._present_codecs, self.chain.offered)
+            self._codecs_touched = False
         self.fields |= {name: spelled(value) for name, value in given.items()}
         self.was_reset.emit()
         self.edited.emit()
@@ -82,6 +90,10 @@ class Verdict(NamedTuple):
     """Empty if there is nothing that could be staged."""
     lines: list[str]
     is_refusal: bool = False
+
+    def lossy_recipe(self, path: str) -> ValueRecipe | None:
+        recipes = (change.recipe for change in self.changes if isinstance(change, Reencode) and change.path == path)
+        return next((recipe for recipe in recipes if recipe and recipe.largest_error), None)
 
 
 class RecodeCheck(QObject):

@@ -1,16 +1,18 @@
 """Cells as numbers to draw: an image or a line, with its histogram."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..io.conventions.display import value_text
 from ..io.engine.cache import ChunkCache
-from ..io.engine.grid import Box, ChunkGrid
+from ..io.engine.grid import Box, ChunkGrid, Index
 from ..io.progress import Progress
 from ..io.text import counted, shape_text
+from ..io.values.recipe import ValueRecipe
 from .cells import Cells, State
-from .slicing import Slicing
+from .node_view import NodeView
+from .slicing import Mode, Slicing
 
 COLOURS = 255
 """Index 255, past the last colour, is for cells with no value."""
@@ -34,12 +36,16 @@ class Frame:
     auto_levels: Levels
     histogram: tuple[np.ndarray, np.ndarray]
     time_dtype: np.dtype | None
+    is_error: bool = False
     _coloured: tuple[Levels, np.ndarray] | None = None
 
     @classmethod
     def load(cls, slicing: Slicing, box: Box, cache: ChunkCache, levels: Levels | None, progress: Progress) -> "Frame":
         cells = Cells.load(slicing, box, cache, progress)
-        numbers = slicing.components[slicing.component].of(cells.values)
+        return cls.of(cells, slicing.components[slicing.component].of(cells.values), levels)
+
+    @classmethod
+    def of(cls, cells: Cells, numbers: np.ndarray, levels: Levels | None = None) -> "Frame":
         time_dtype = numbers.dtype if numbers.dtype.kind in "mM" else None
         invalid = np.isnat(numbers) if time_dtype else ~np.isfinite(numbers) if numbers.dtype.kind == "f" else None
         numbers = numbers.view(np.int64) if time_dtype else numbers.view(np.uint8) if numbers.dtype == bool else numbers
@@ -79,7 +85,7 @@ class Frame:
         slicing = self.cells.slicing
         if self.time_dtype and abs(number) < 2**63:
             return value_text(np.array(round(number), np.int64).view(self.time_dtype))
-        clock = slicing.array.meaning.clock if slicing.decoded else None
+        clock = slicing.array.meaning.clock if slicing.decoded and not self.is_error else None
         return clock and clock.text(number)
 
     def edges(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -104,6 +110,8 @@ class Frame:
         """What the numbers are, for an axis."""
         slicing, meaning = self.cells.slicing, self.cells.slicing.array.meaning
         name = f"{slicing.array.name} {slicing.components[slicing.component].name}".strip() or "value"
+        if self.is_error:
+            return "error"
         if not slicing.decoded and meaning.changes_values:
             return f"{name} (stored)"
         return f"{name} ({meaning.units})" if meaning.units and not meaning.clock else name
@@ -120,6 +128,14 @@ class Frame:
         if self.extent and self.extent[0] == self.extent[1] and self.numbers.size > 1:
             remarks.append(f"Every value here is {self.number_text(self.extent[0]) or format(self.extent[0], '.7g')}.")
         return " ".join([*remarks, page_remark(cells.slicing, cells.box)]).strip()
+
+
+def error_frame(view: NodeView, element: Index, recipe: ValueRecipe, cache: ChunkCache, progress: Progress) -> Frame:
+    """How far a recipe would move each value of the slice through an element."""
+    slicing = Slicing.first_for(view)
+    slicing = slicing if slicing.mode == Mode.IMAGE else slicing.in_mode(Mode.LINE)
+    cells = Cells.load(slicing, slicing.box(element), cache, progress)
+    return replace(Frame.of(cells, recipe.outcome(cells.stored).errors.astype(np.float64)), is_error=True)
 
 
 def page_remark(slicing: Slicing, box: Box) -> str:

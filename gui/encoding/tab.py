@@ -1,4 +1,4 @@
-from PySide6.QtWidgets import QGroupBox, QRadioButton
+from PySide6.QtWidgets import QGroupBox, QRadioButton, QTabWidget
 
 from ...model.encoding_draft import EncodingDraft, RecodeCheck
 from ...model.node_view import NodeView
@@ -6,7 +6,9 @@ from ...model.vocabulary import Link, Refusal
 from ...model.workspace import Workspace
 from ..node_tab import NodeTab
 from ..widgets import Report, TextTable, button, column, row
+from .error_map import ErrorMap
 from .form import EncodingForm
+from .trials import TrialsView
 
 
 class EncodingTab(NodeTab):
@@ -15,20 +17,27 @@ class EncodingTab(NodeTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._view: NodeView | None = None
-        self.chain = TextTable("From meaning to bytes", ("From meaning to bytes", "", ""), widest=300)
+        self.chain = TextTable("From meaning to bytes", ("Step", "Setting", ""), widest=300)
         self.draft, self.check = EncodingDraft(self), RecodeCheck(self)
         self.form = EncodingForm(self.draft)
         self.reencode = QRadioButton("Re-encode: keep the values, and rewrite the chunks")
         self.relabel = QRadioButton("Relabel: the metadata is wrong, so keep the bytes and correct it")
         self.reencode.setChecked(True)
         self.verdict = Report("What this would do")
-        self.verdict.setFixedHeight(self.fontMetrics().lineSpacing() * 4 + 12)
+        self.verdict.setFixedHeight(self.fontMetrics().lineSpacing() * 3 + 12)
         self.stage = button("Stage", "Stage this change. Nothing is written until you save.", self._stage)
         self.reset = button("Reset", "Go back to the present encoding", lambda: self.draft.reset(self._view))
         self.editor = QGroupBox()
         self.buttons = row(column(self.reencode, self.relabel), None, self.reset, self.stage)
         self.editor.setLayout(column(self.form, self.verdict, self.buttons, margin=8))
-        self.setLayout(column(self.chain, self.editor, margin=6, stretch=self.chain))
+        self.trials, self.errors, self.pages = TrialsView(self.draft), ErrorMap(workspace), QTabWidget()
+        for page, title in (
+            (self.chain, "From meaning to bytes"),
+            (self.trials, "Compare codecs"),
+            (self.errors, "Error map"),
+        ):
+            self.pages.addTab(page, title)
+        self.setLayout(column(self.pages, self.editor, margin=6, stretch=self.pages))
         self.draft.edited.connect(self._check)
         self.relabel.toggled.connect(self._check)
         self.check.changed.connect(self._show_verdict)
@@ -42,6 +51,7 @@ class EncodingTab(NodeTab):
             "Change the encoding" if view and view.array else "Change the encoding of every array in this group"
         )
         self.draft.reset(view if editable else None)
+        self.trials.show_array(view)
         (self.relabel if view and view.problem else self.reencode).setChecked(True)
         self._show_chain()
 
@@ -60,6 +70,10 @@ class EncodingTab(NodeTab):
         verdict = self.check.verdict
         self.verdict.say(verdict.lines, verdict.is_refusal)
         self.stage.setEnabled(bool(verdict.changes))
+        recipe = self._view and verdict.lossy_recipe(self._view.path)
+        self.errors.show_errors(self._view, recipe)
+        if recipe and self.pages.currentWidget() is self.chain:
+            self.pages.setCurrentWidget(self.errors)
 
     def _stage(self) -> None:
         assert self._view

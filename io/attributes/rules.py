@@ -18,6 +18,8 @@ class AttributeRules(ABC):
     """Part of a format's factory. A refusal says what is wrong; the caller adds the node and the name."""
 
     holds_nan_fill = False
+    readers_take_nan = True
+    """Whether the format's usual readers take a bare NaN, which is not JSON."""
 
     @abstractmethod
     def types(self, record: Record) -> tuple[str, ...]:
@@ -109,7 +111,8 @@ class NetcdfRules(AttributeRules):
 
     def adopt(self, record: Record, name: str, attribute: Attribute) -> Attribute:
         if attribute.type in ("text", "string"):
-            adopted = Attribute(attribute.type, attribute.value)
+            value = attribute.value
+            adopted = Attribute(attribute.type, value[0] if isinstance(value, list) and len(value) == 1 else value)
         elif attribute.type in NUMBER_TYPES:
             adopted = Attribute.from_numbers(np.asarray(attribute.value, attribute.type))
         else:
@@ -125,7 +128,7 @@ class NetcdfRules(AttributeRules):
     def _inferred(self, value: Any) -> Attribute:
         items = value if isinstance(value, list) else [value]
         if items and all(isinstance(item, str) for item in items):
-            return Attribute("string", value)
+            return Attribute("string", items[0] if len(items) == 1 else items)
         if not all(isinstance(item, int | float) and not isinstance(item, bool) for item in items):
             raise Refusal(f"{self._title} holds only text and flat lists of numbers; store it as text")
         if any(isinstance(item, float) for item in items) or not items:

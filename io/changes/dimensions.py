@@ -14,6 +14,7 @@ from ..record import Record
 from .attributes import SetAttribute
 from .base import Change
 from .encoding import with_encoding
+from .request import Command
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class NameDimensions(Change):
     """Give an array's dimensions these names."""
 
     names: tuple[str | None, ...]
+    command: Command | None = None
 
     @property
     def summary(self) -> str:
@@ -39,6 +41,7 @@ class RenameDeclaredDimension(Change):
 
     name: str
     new_name: str
+    command: Command | None = None
 
     @property
     def summary(self) -> str:
@@ -55,6 +58,14 @@ class RenameDeclaredDimension(Change):
 
 def plan_rename(array: Array, axis: int, new_name: str) -> list[Change]:
     """Rename a dimension in every array that shares it, and in the group metadata that lists it."""
+    command = Command("attrs", array.path, ["--rename-dimension", f"{axis}={new_name.strip()}"])
+    changes = _renaming(array, axis, new_name)
+    return [
+        replace(c, command=command) if isinstance(c, NameDimensions | RenameDeclaredDimension) else c for c in changes
+    ]
+
+
+def _renaming(array: Array, axis: int, new_name: str) -> list[Change]:
     old, new_name, where = array.dimension_names[axis], new_name.strip(), shown_path(array.path)
     if new_name == old:
         return []

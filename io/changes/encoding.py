@@ -1,7 +1,7 @@
 """The two ways to change an encoding, which must never be confused."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..formats.factory import ArrayAttributes
 from ..record import Record, Reencoding
 from ..spec import ArraySpec
 from .base import Change
-from .request import EncodingRequest, parse_dtype
+from .request import Command, EncodingRequest, parse_dtype
 from .transformation import Transformation
 
 if TYPE_CHECKING:
@@ -29,9 +29,16 @@ class _EncodingChange(Change):
     request: EncodingRequest
     in_image: bool = False
     """Whether the array is a level of an OME image, where xarray's conventions do not hold."""
+    asked_of: tuple[str, EncodingRequest] | None = field(default=None, kw_only=True)
+    """The node and request that this is one array's share of."""
 
-    def _follows_xarray(self, spec: ArraySpec) -> bool:
-        return any(spec.dimension_names) and not self.in_image
+    @property
+    def command(self) -> Command:
+        path, request = self.asked_of or (self.path, self.request)
+        return Command("recode", path, ["--relabel"] * isinstance(self, Relabel) + request.options())
+
+    def _follows_xarray(self, record: Record) -> bool:
+        return record.factory.names_dimensions(record) and not self.in_image
 
 
 def _encoding_of(record: Record) -> ArrayAttributes:
@@ -108,7 +115,7 @@ class Relabel(_EncodingChange):
 
     def _with_mask(self, record: Record) -> Record:
         stored, factory, text = _encoding_of(record), record.factory, str(self.request.fill)
-        dtype, follows_xarray = stored.spec.dtype, self._follows_xarray(stored.spec)
+        dtype, follows_xarray = stored.spec.dtype, self._follows_xarray(record)
         if dtype.kind not in "iuf":
             raise Refusal(f"only numbers can be given a fill value here, and this is {dtypes.type_name(dtype)}")
         mask = None if text.strip().lower() == "none" else dtype.type(parse_number(text, dtype.name))
@@ -163,7 +170,7 @@ class Reencode(_EncodingChange):
         if change.axes:
             changed |= transposed_attributes(record.attributes, change.axes)
         if recipe:
-            follows_xarray = self._follows_xarray(spec)
+            follows_xarray = self._follows_xarray(record)
             mask = change.mask(factory.mask_value(record, follows_xarray))
             spec = factory.masked_spec(spec, mask, follows_xarray)
             changed |= {**recipe.attributes, "_FillValue": factory.mask_attribute(mask, follows_xarray)}

@@ -1,5 +1,6 @@
 """From a request about a node to the changes that it comes to. Unlike the changes themselves, this reads."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..conventions.ome import find_multiscale
@@ -31,11 +32,20 @@ def plan_recoding(node: Node, request: EncodingRequest, relabel: bool, progress:
     notes = [f"{shown_path(n.path)} is left as it is: {n.problem}." for n in below if n.problem and n not in arrays]
     requests = share_out(node, arrays, request, None, notes, relabel)
     if relabel:
-        return Recoding([_relabel(array, own) for array, own in requests.items()], notes)
+        return Recoding(
+            [replace(_relabel(array, own), asked_of=(node.path, request)) for array, own in requests.items()], notes
+        )
 
     resolved = resolve(requests, None, notes, progress)
     changes: list[Change] = [
-        Reencode(array.path, change.request, find_multiscale(array) is not None, change.recipe, array.dimension_labels)
+        Reencode(
+            array.path,
+            change.request,
+            find_multiscale(array) is not None,
+            change.recipe,
+            array.dimension_labels,
+            asked_of=(node.path, request),
+        )
         for array, change in resolved.arrays.items()
     ]
     return Recoding(changes + _group_changes(resolved), notes)

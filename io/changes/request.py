@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,14 @@ from ..spec import ArraySpec
 Sizes = str | Sequence[int] | Mapping[str, int]
 VALUE_FIELDS = ("dtype", "fill", "scale", "offset", "pack", "time_units", "keepbits")
 _NONE_WORDS = ("none", "contiguous")
+
+
+class Command(NamedTuple):
+    """What to type to get a change: `chunkscope VERB STORE --node NODE OPTIONS…`."""
+
+    verb: str
+    node: str
+    options: Sequence[str]
 
 
 @dataclass(frozen=True)

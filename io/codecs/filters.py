@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 
 from .. import dtypes
+from ..errors import Refusal
 from .catalog import Codec
 from .stages import ArrayStage, Buffer, ByteStage, Form, Serializer, as_bytes
 
@@ -114,7 +115,12 @@ class ObjectSerializer(Serializer):
         return np.asarray(self._library.decode(data), object).reshape(form.shape)
 
     def encode(self, values: np.ndarray) -> Buffer:
-        return self._library.encode(np.array(values, object, order="C").reshape(-1))
+        try:
+            return self._library.encode(np.array(values, object, order="C").reshape(-1))
+        except (UnicodeEncodeError, TypeError) as error:
+            raise Refusal(
+                f"{self.name} cannot store one of the values ({error}). Keep this array in its format."
+            ) from error
 
 
 def object_dtype(codec: Codec) -> np.dtype:

@@ -129,7 +129,7 @@ class Meaning:
             return numbers[0] if numbers is not None and len(numbers) == 1 else None
         if isinstance(value, str) and self.view.kind == "S":
             return self.view.type(value.encode("utf-8", "surrogateescape"))
-        fits = isinstance(value, str) if dtypes.is_text(self.view) else getattr(value, "dtype", None) == self.view
+        fits = isinstance(value, str) if dtypes.is_text(self.view) else _is_of(value, self.view)
         return value if fits and self.view.kind != "b" else None
 
     def _bound(self, number: Any) -> Any:
@@ -198,3 +198,7 @@ class Meaning:
 def _text(attributes: Mapping[str, Attribute], name: str) -> str:
     value = attributes[name].value if name in attributes else ""
     return value if isinstance(value, str) else ""
+
+
+def _is_of(value: Any, dtype: np.dtype) -> bool:
+    return isinstance(value, np.generic) and dtypes.native(value.dtype) == dtype

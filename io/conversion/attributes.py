@@ -43,7 +43,9 @@ def _free_name(node: Portable, record: Record, name: str, attribute: Attribute, 
         if name in own:
             raise Refusal(f"{factory.title} needs that name to carry the array's meaning")
         factory.attributes.check_name(record, name)
-        if name == "_FillValue" or factory.attributes.is_structured(record, name):
+        if (name == "_FillValue" and not factory.keeps_attribute(attribute)) or factory.attributes.is_structured(
+            record, name
+        ):
             factory.attributes.adopt(record, name, attribute)
         return name
     except Refusal as refusal:
@@ -106,6 +108,10 @@ def _candidates(record: Record, name: str, attribute: Attribute) -> list[Attribu
 
 def _as_json(node: Portable, record: Record, name: str, attribute: Attribute) -> Attribute | None:
     rules, value = record.factory.attributes, attribute.plain
+    if isinstance(value, str) and name != "_FillValue" and re.search("[\udc80-\udcff]", value):
+        node.hints.types[name] = "latin-1"
+        node.adjust(f"attribute {name}", "is read as Latin-1", "it is not UTF-8, and JSON must be")
+        return Attribute("text", value.encode("utf-8", "surrogateescape").decode("latin-1"))
     if attribute.type in NUMBER_TYPES:
         dtype = record.encoding.spec.dtype.name if record.encoding and name in STORED_TYPE_NAMES else None
         if attribute.type != (dtype or ("float64" if "float" in attribute.type else "int32")):
@@ -115,7 +121,8 @@ def _as_json(node: Portable, record: Record, name: str, attribute: Attribute) ->
     try:
         return rules.adopt(record, name, attribute)
     except Refusal:
-        if attribute.type not in NUMBER_TYPES:
+        is_numbers = all(isinstance(item, int | float) for item in (value if isinstance(value, list) else [value]))
+        if not is_numbers or (attribute.type in JSON_TYPES and rules.readers_take_nan):
             return Attribute.from_json(value)  # a NaN that the source's own JSON held already
     node.hints.values[name] = [number_text(n) for n in value] if isinstance(value, list) else number_text(value)
     if name != "_FillValue":

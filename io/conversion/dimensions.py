@@ -49,9 +49,8 @@ def _declare(nodes: Mapping[str, Portable], node: Portable, axis: int) -> Key:
         name = f"{wanted}_{size}" if name == wanted else name + "_"
     if axis in node.spec.unlimited or size == 0:  # in netCDF only an unlimited dimension can be empty
         nodes[group].dimensions[name] = Dimension(size, True)
-    if name != given:
-        node.hints.array.setdefault("dimension_names", {})[name] = given
     if given and name != given:
+        node.hints.array.setdefault("dimension_names", {})[name] = given
         node.adjust(f"dimension {given}", f"is named {name}", "in netCDF a name has one size in a group, and no slash")
     return group, name
 

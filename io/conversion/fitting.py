@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ..formats.factory import Factory
 from ..formats.markers import cast
 from ..progress import Progress
 from ..record import Dimension, Record
+from ..spec import ArraySpec
 from ..transfer.feed import Feed
 from ..values.survey import survey
 from .attributes import fit_attributes
@@ -73,7 +73,7 @@ def _fit_array(node: Portable, nodes: Mapping[str, Portable], factory: Factory, 
     if not factory.has_strings and dtypes.is_text(node.spec.dtype):
         _measure_text(node, progress)
     spec = node.spec
-    follows_xarray = any(spec.dimension_names) and not node.in_image
+    follows_xarray = (any(spec.dimension_names) or not spec.rank) and not node.in_image
     if not node.names_are_own and factory.fill_is_mask(True):  # names here would make xarray mask the zeros
         spec = replace(spec, dimension_names=())
     made, adjustments = factory.create(factory.masked_spec(spec, node.mask, follows_xarray))
@@ -100,20 +100,33 @@ def _mask_attribute(node: Portable, dtype: np.dtype, factory: Factory) -> dict[s
     if dtype.kind in "iuf" and node.spec.dtype.kind in "iufmM":
         mask = cast(dtypes.filled((1,), dtypes.native(node.spec.dtype), node.mask), dtype)[0]
         return {"_FillValue": Attribute.from_numbers(mask)}
-    if factory.is_one_file and (dtypes.is_text(dtype) or dtype == node.spec.dtype == np.dtype("S1")):
+    if (
+        factory.keeps_attribute(user_typed := Attribute(dtypes.type_name(dtype), node.mask))
+        and dtype == node.spec.dtype
+    ):
+        return {"_FillValue": user_typed}
+    if isinstance(node.mask, bytes | str):
         text = node.mask.decode("utf-8", "surrogateescape") if isinstance(node.mask, bytes) else str(node.mask)
-        return {"_FillValue": Attribute("text" if dtype.kind == "S" else "string", text)}
+        if factory.is_one_file and (dtypes.is_text(dtype) or dtype == node.spec.dtype):
+            return {"_FillValue": Attribute("text" if dtype.kind == "S" else "string", text)}
+        node.hints.array["mask"] = text
     node.adjust("fill value", "only stands for missing chunks", f"readers of {factory.title} mask only numbers")
     return {}
 
 
-def _hint_at_what_is_lost(node: Portable, made: Any, factory: Factory) -> None:
+def _hint_at_what_is_lost(node: Portable, made: ArraySpec, factory: Factory) -> None:
     spec = node.spec
     assert spec
     if spec.unlimited and not factory.is_one_file:
         node.hints.array["unlimited"] = [spec.dimension_labels[axis] for axis in sorted(spec.unlimited)]
+    if renamed := {
+        new: old for old, new in zip(spec.dimension_names, made.dimension_names, strict=False) if new and new != old
+    }:
+        node.hints.array.setdefault("dimension_names", {}).update(renamed)
     if spec.rank == 0 and made.rank == 1 and made.dtype.kind != "S":
         node.hints.array["scalar"] = True
+    if node.user_types and factory.name != "netcdf4":
+        node.hints.array["type_name"] = next(iter(node.user_types))
     if (members := dtypes.enum_of(spec.dtype)) and not dtypes.enum_of(made.dtype):
         node.hints.array["enum"] = members
 

@@ -30,7 +30,7 @@ class Hints:
     dimensions: dict[str, list[Any]] = field(default_factory=dict)
     """A group's declared dimensions: size, and whether unlimited."""
     array: dict[str, Any] = field(default_factory=dict)
-    """`unlimited` axes, real `dimension_names`, `scalar`, or `enum` members."""
+    """`unlimited` axes, real `dimension_names`, `scalar`, `type_name`, a text `mask`, or `enum` members."""
 
     @classmethod
     def from_json(cls, value: Any) -> "Hints":
@@ -87,6 +87,8 @@ def _retyped(attribute: Attribute, kind: Any) -> Attribute:
             return Attribute.from_json(jsontext.loads(attribute.value))
         elif kind == "list" and not isinstance(attribute.plain, list):
             return Attribute.from_json([attribute.plain])
+        elif kind == "latin-1" and attribute.type == "text":
+            return Attribute("text", attribute.value.encode("latin-1").decode("utf-8", "surrogateescape"))
         elif kind == "string" and attribute.type == "text":
             return Attribute("string", attribute.value)
     return attribute

@@ -16,6 +16,7 @@ from ..conventions.links import companions
 from ..errors import Refusal, shown_path
 from ..formats.detect import local_path
 from ..formats.factory import Factory
+from ..formats.netcdf3.creating import laid_out
 from ..formats.netcdf3.factory import FACTORIES as CLASSIC
 from ..formats.registry import FACTORIES, factory_for
 from ..nodes import Array, Node
@@ -31,7 +32,6 @@ from .fitting import NewNode, fit_nodes
 from .portable import Portable, portable
 
 _SUFFIXES = {".zarr": "zarr3", ".n5": "n5", ".nc": "netcdf4", ".nc4": "netcdf4", ".h5": "netcdf4", ".cdf": "netcdf3"}
-_CLASSIC_LIMIT = 2**31 - 2**24
 
 
 @dataclass
@@ -166,12 +166,7 @@ def _fitted_classic(source: Node, fitted: "Fitter", notes: list[str]) -> tuple[F
         own_notes: list[str] = []
         try:
             nodes = fitted(factory, own_notes)
-            sizes = [node.record.encoding.spec.nbytes for node in nodes if node.record.encoding]
-            if (
-                factory.version < 5
-                and (sum if factory.version == 1 else max)([0, *sizes]) > _CLASSIC_LIMIT * factory.version
-            ):
-                raise Refusal(f"the data is too large for CDF-{factory.version}")
+            laid_out([node.record for node in nodes])
         except Refusal as refusal:
             if factory.version == 5:
                 raise

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
+from ..attributes.rules import netcdf_name_fault
 from ..attributes.value import Attribute
 from ..changes.request import EncodingRequest
 from ..changes.transformation import Transformation
@@ -80,13 +81,13 @@ def _take_array(result: Portable, array: Array, hints: Hints, target: Factory, c
     names = array.dimension_names
     if not any(names) and geometry and len(geometry.names) == array.ndim:
         names = tuple(name or None for name in geometry.names)
-    if any(names):
+    if any(names) or not names:
         attributes.pop(source.names_attribute or "", None)
     if source.units_name in attributes and "units" not in attributes:
         attributes = {"units" if name == source.units_name else name: value for name, value in attributes.items()}
 
-    mask = source.mask_value(array.record, any(array.spec.dimension_names) and not result.in_image)
-    mask = hints.values.get("_FillValue") if mask is None else mask
+    mask = source.mask_value(array.record, array.follows_xarray)
+    mask = hints.values.get("_FillValue", hints.array.get("mask")) if mask is None else mask
     result.mask = change.mask(None if mask is None else array.meaning.stored_value(mask))
     if result.mask is not None or change.recipe or array.dtype.kind == "b":
         attributes.pop("_FillValue", None)
@@ -98,6 +99,10 @@ def _take_array(result: Portable, array: Array, hints: Hints, target: Factory, c
         del attributes["dtype"]
         result.convert(lambda values: cast(values, meant.dtype), f"as {meant.dtype}")
     spec = hints.restored_spec(replace(meant, dimension_names=names))
+    if dtypes.enum_of(spec.dtype) and not dtypes.enum_of(meant.dtype):
+        attributes = {name: value for name, value in attributes.items() if name not in ("flag_values", "flag_meanings")}
+    if isinstance(type_name := hints.array.get("type_name"), str) and not netcdf_name_fault(type_name):
+        result.user_types = {type_name: spec.dtype}
     if source.is_big_endian and not target.is_big_endian and dtypes.byte_order(spec.dtype) == "big":
         spec = replace(spec, dtype=spec.dtype.newbyteorder("<"))
         result.adjust("byte order", "changed to little-endian", f"big-endian was {source.title}'s rule, not a choice")

@@ -39,11 +39,11 @@ _JAVA_LACKS = "fixed-length text, byte strings, times, variable-length arrays, J
 
 READERS: Mapping[str, Mapping[str, Support]] = {
     "zarr-python": {
-        "zarr2": _support("variable-length arrays, JSON objects, structs with inner arrays"),
+        "zarr2": _support("variable-length arrays, JSON objects, nested structs"),
         "zarr3": _support(needs={"uneven chunks": "3.2 or newer, and its setting array.rectilinear_chunks"}),
     },
     "xarray": {
-        "zarr2": _support(f"{_NOT_FOR_XARRAY}, variable-length arrays, JSON objects, structs with inner arrays"),
+        "zarr2": _support(f"{_NOT_FOR_XARRAY}, variable-length arrays, JSON objects, nested structs"),
         "zarr3": _support(f"{_NOT_FOR_XARRAY}, uneven chunks"),
         "netcdf4": _support("opaque bytes", needs=_PLUGINS),
         "netcdf3": _support(),
@@ -118,7 +118,7 @@ def traits(record: Record) -> Iterator[str]:
     names = [name for name in spec.dimension_names if name]
     yield from ("any array", _family(spec.dtype))
     conditions = {
-        "structs with inner arrays": any(spec.dtype[name].shape for name in spec.dtype.names or ()),
+        "nested structs": any(spec.dtype[name].shape or spec.dtype[name].names for name in spec.dtype.names or ()),
         "an array at the root": not record.path,
         "unnamed dimensions": len(names) < spec.rank and "/" not in record.path,
         "repeated dimension names": len(set(names)) < len(names),

@@ -95,7 +95,7 @@ class Factory(ABC):
 
         `like` is the array's present encoding, when this is an edit: all else in its metadata is kept.
         """
-        fitting = Fitting(spec, self.title)
+        fitting = Fitting(spec, self.title, is_edit=like is not None)
         self._fit_type(fitting)
         self._fit_layout(fitting)
         fitting.check_layout()
@@ -117,6 +117,12 @@ class Factory(ABC):
         if record.encoding and record.encoding.spec.fill is not None and self.fill_is_mask(xarray_conventions):
             return record.encoding.spec.fill
         return self.attributes.understood(record, "_FillValue").value if "_FillValue" in record.attributes else None
+
+    def names_dimensions(self, record: Record) -> bool:
+        """Whether an array has dimension names, as xarray's conventions need. A scalar's are an empty list."""
+        spec = record.encoding.spec if record.encoding else None
+        is_named_scalar = spec and not spec.rank and (self.names_attribute or "") in ("", *record.attributes)
+        return bool(is_named_scalar or (spec and any(spec.dimension_names)))
 
     def fill_is_mask(self, xarray_conventions: bool) -> bool:
         """Whether the array's own fill value is what means "no data", rather than the attribute `_FillValue`."""

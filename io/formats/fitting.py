@@ -19,8 +19,8 @@ _USUAL_CHUNK_BYTES = 2**21
 
 
 class Fitting:
-    def __init__(self, spec: ArraySpec, title: str) -> None:
-        self.spec, self.title = spec, title
+    def __init__(self, spec: ArraySpec, title: str, is_edit: bool) -> None:
+        self.spec, self.title, self.is_edit = spec, title, is_edit
         self.adjustments: list[Adjustment] = []
         self.markers: dict[str, Attribute] = {}
         for name in ("chunks", "shards", "order", "dimension_names"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import dtypes
 from ..codecs.catalog import CATALOG, Codec, CodecInfo, Role, chain_text
-from ..codecs.filters import ValueFilter
+from ..codecs.filters import VALUE_FILTERS, ValueFilter
 from ..codecs.registry import byte_stage, with_types
 from ..errors import BadMetadata, Refusal
 from .fitting import Fitting
@@ -48,6 +48,8 @@ def suits_type(codec: Codec, dtype: np.dtype) -> bool:
 
 
 def _type_after(codec: Codec, dtype: np.dtype) -> np.dtype:
+    if codec.name not in VALUE_FILTERS:
+        return dtype
     try:
         stage = byte_stage(codec, dtype)
     except BadMetadata as error:

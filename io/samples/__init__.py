@@ -8,6 +8,7 @@ SAMPLE_NOTES = {
     "neurons.n5": "N5: a pyramid with its axes and voxel size, x first",
     "ocean.nc": "netCDF-4: groups, a 360-day calendar, strings and compound values",
     "stations.nc": "netCDF classic: records, char arrays and a bool stored as bytes",
+    "broken.zarr": "zarr v2: five faults to find and repair with Check",
 }
 
 

@@ -1,4 +1,5 @@
 import math
+import re
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -24,6 +25,16 @@ _COPIES_IN_FLIGHT = 5
 _REREADS_WORTH_SCRATCH = 3
 
 
+def parse_memory(text: str | None) -> int:
+    """A budget such as 512MiB, 2GB or 1.5G. Nothing means the default."""
+    if not text:
+        return DEFAULT_MEMORY
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)(b?)\s*", text.lower())
+    if match is None:
+        raise Refusal(f"{text!r} is no memory budget. Write 512MiB, 2GB or 1.5G.")
+    return int(float(match[1]) * (1000 if match[4] and not match[3] else 1024) ** "_kmgt".index(match[2] or "_"))
+
+
 class Transfer:
     """One array's values on their way into a sink. `run` writes them; `verify` reads them back."""
 
@@ -34,7 +45,8 @@ class Transfer:
         rank, element = feed.rank, feed.element_bytes
         chunk_bytes = max(
             math.prod(largest(feed.grid.chunks)) * element,
-            math.prod(largest(sink.grid.chunks)) * max(element, sink.dtype.itemsize),
+            math.prod(largest(sink.grid.chunks)[:rank]) * element,
+            math.prod(largest(sink.grid.chunks)) * sink.dtype.itemsize,
         )
         if chunk_bytes * _COPIES_IN_FLIGHT > memory:
             raise Refusal(

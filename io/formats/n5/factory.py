@@ -19,6 +19,8 @@ _LZ4_PIECE = Parameter("blocksize", int, 2**16, "Bytes compressed at a time", (6
 
 
 class N5Rules(JsonRules):
+    readers_take_nan = False
+
     def check_name(self, record: Record, name: str) -> None:
         super().check_name(record, name)
         if name in (*DATASET_KEYS, VERSION_KEY) and name not in record.attributes:
@@ -65,6 +67,11 @@ class N5Factory(Factory):
         if fitting.spec.rank == 0:
             one = {"shape": (1,), "chunks": (1,), "order": (0,), "dimension_names": (None,), "shards": None}
             fitting.adjust("shape", "a scalar is stored as one element", "N5 has no scalars", **one)
+        is_inherited = "codecs" not in fitting.spec.asked and not fitting.is_edit
+        if is_inherited and any(codec.name == "lz4" for codec in fitting.spec.codecs):
+            codecs = tuple(Codec("blosc", {"cname": "lz4"}) if c.name == "lz4" else c for c in fitting.spec.codecs)
+            reason = "N5's tools frame lz4 in two ways and reject each other's"
+            fitting.adjust("codecs", "lz4 is replaced by blosc with lz4 inside", reason, codecs=codecs)
         fitting.no_shards()
         fitting.regular_chunks()
         fitting.need_chunks("N5 stores every array in blocks")
@@ -72,6 +79,11 @@ class N5Factory(Factory):
 
     def _fit_rest(self, fitting: Fitting) -> None:
         spec = fitting.spec
+        names = spec.dimension_names
+        unique = tuple(f"{name}_{axis}" if name and name in names[:axis] else name for axis, name in enumerate(names))
+        if unique != names and not fitting.is_edit:
+            change = f"changed to {', '.join(filter(None, unique))}"
+            fitting.adjust("dimension names", change, "N5's readers refuse one name twice", dimension_names=unique)
         if spec.fill is not None:
             if spec.fill != dtypes.filled((), spec.dtype, None)[()]:
                 fitting.settle("fill", None, "none, with missing chunks written out", "in N5 a missing block is zeros")

@@ -31,9 +31,11 @@ def lay_out(header: Header) -> int:
             offset += variable.vsize
             if variable.vsize > _LARGEST_SLAB[header.version]:
                 raise OverflowError
+        if any(size > _LARGEST_SLAB[header.version] for _, size in header.dimensions):
+            raise OverflowError
         header_bytes(header)
     except OverflowError:
-        raise Refusal(f"The data is too large for CDF-{header.version}. Use netCDF-4.") from None
+        raise Refusal(f"The data is too large for CDF-{header.version}; convert it to netCDF-4.") from None
     return records[0].begin + header.record_stride * (header.records or 0) if records else offset
 
 

@@ -14,6 +14,7 @@ from ...storage import RangeFile
 from ...storage.ranges import RangeStream
 from ..netcdf import FileBackend
 from .attributes import read_attributes
+from .cut import CutFile
 from .factory import CLASSIC_MODEL_FACTORY, FACTORY, HDF5_FACTORY, Netcdf4Attributes
 from .filters import Filter, to_codec
 from .hdf5 import HDF5_ERRORS, as_text, h5, our_dtype
@@ -28,7 +29,7 @@ class Netcdf4Backend(FileBackend):
     def __init__(self, location: Path, file: RangeFile) -> None:
         super().__init__(location, file)
         try:
-            self.hdf5 = h5.File(RangeStream(file), "r")
+            self.hdf5 = self._open(file)
             # HDF5 must let go of a Python file object before the interpreter shuts down.
             self._close_hdf5 = weakref.finalize(self, self.hdf5.close)
             self.structure = Structure(self.hdf5)
@@ -42,6 +43,15 @@ class Netcdf4Backend(FileBackend):
                 "If a program is still writing it, wait; if it is cut short, restore it from a copy."
             ) from error
         self.factory = CLASSIC_MODEL_FACTORY if "_nc3_strict" in root else FACTORY if is_netcdf else HDF5_FACTORY
+
+    def _open(self, file: RangeFile) -> Any:
+        try:
+            return h5.File(RangeStream(file), "r")
+        except OSError as error:
+            if (whole := CutFile.behind(error, file)) is None:
+                raise
+        self.read_only_reason = f"it is cut to {file.size:,} of its {whole.size:,} bytes; fetch or copy it again"
+        return h5.File(RangeStream(whole), "r")
 
     def record(self, path: str) -> Record | None:
         try:

@@ -44,6 +44,11 @@ def hdf5_type(dtype: np.dtype) -> Any:
         for name, (member, offset, *_) in (dtype.fields or {}).items():
             kind.insert(as_stored(name), offset, hdf5_type(member))
         return kind
+    if members := dtypes.enum_of(dtype):  # in their own order, where h5py would sort them
+        kind = h5.h5t.enum_create(h5.h5t.py_create(np.dtype(dtype.str)))
+        for name, value in members.items():
+            kind.enum_insert(as_stored(name), value)
+        return kind
     if dtype.subdtype:
         return h5.h5t.array_create(hdf5_type(dtype.base), dtype.shape)
     return h5.h5t.C_S1.copy() if dtype == np.dtype("S1") else h5.h5t.py_create(dtype, logical=True).copy()

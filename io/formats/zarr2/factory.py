@@ -37,7 +37,7 @@ class Zarr2Rules(JsonRules):
         spec = record.encoding.spec if record.encoding else None
         if name == DIMENSIONS_KEY:
             check_per_dimension(record, attribute.plain, (str,), "names")
-        if name == "_FillValue" and spec and spec.fill is not None and any(spec.dimension_names):
+        if name == "_FillValue" and spec and spec.fill is not None and record.factory.names_dimensions(record):
             same = np.array_equal(
                 spec.fill, attribute.value, equal_nan=spec.dtype.kind == "f" and attribute.type != "text"
             )
@@ -86,7 +86,7 @@ class Zarr2Factory(Factory):
         document = spell_array(spec, object_codec)
         if like:
             document = patched(like.document, spell_array(like.spec, object_codec), document)
-        if any(spec.dimension_names):
+        if any(spec.dimension_names) or not spec.rank:
             markers = markers | {DIMENSIONS_KEY: Attribute("json", list(spec.dimension_labels))}
         made = parse_array(document)
         return replace(made, spec=replace(made.spec, dimension_names=spec.dimension_names), markers=markers)
