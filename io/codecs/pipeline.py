@@ -1,10 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..errors import DecodeFailure, explain
 from .stages import ArrayStage, Buffer, ByteStage, FixedBytes, Form, Serializer, Shuffle, as_bytes, interleave
+
+Watcher = Callable[[object, Buffer], None]
+"""Told of each stage that has been undone, and of what came out of it."""
 
 
 @dataclass(eq=False)
@@ -28,12 +31,18 @@ class Pipeline:
         return self._plan(shape)[1][-1]
 
     def decode(
-        self, data: Buffer, shape: tuple[int, ...], within: tuple[slice, ...] | None = None, skipped: int = 0
+        self,
+        data: Buffer,
+        shape: tuple[int, ...],
+        within: tuple[slice, ...] | None = None,
+        skipped: int = 0,
+        watch: Watcher | None = None,
     ) -> np.ndarray:
         """The chunk's values, or the part `within` it. Bit i of `skipped` says that byte stage i was not applied."""
         if skipped:
             applied = [stage for position, stage in enumerate(self.byte_stages) if not skipped >> position & 1]
-            return Pipeline(self.dtype, self.array_stages, self.serializer, applied).decode(data, shape, within)
+            partial = Pipeline(self.dtype, self.array_stages, self.serializer, applied)
+            return partial.decode(data, shape, within, 0, watch)
         forms, sizes = self._plan(shape)
         stage = self.serializer
         try:
@@ -42,11 +51,17 @@ class Pipeline:
                 if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
                     return part
                 data = stage.decode(data, sizes[position])
+                if watch:
+                    watch(stage, data)
             stage = self.serializer
             values = stage.decode(data, forms[-1])
+            if watch:
+                watch(stage, values)
             for position in range(len(self.array_stages) - 1, -1, -1):
                 stage = self.array_stages[position]
                 values = stage.decode(values, forms[position])
+                if watch:
+                    watch(stage, values)
         except Exception as error:  # each library has its own exceptions for bad input
             raise DecodeFailure(stage.name, explain(error)) from error
         return values[within] if within else values

@@ -2,6 +2,7 @@ import errno
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .base import Entry, Storage
@@ -59,12 +60,28 @@ class DirectoryStorage(Storage):
 
 def file_statuses(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
     """Every file below a folder, following links as a reader would."""
-    with os.scandir(folder) as found:
-        for entry in found:
-            if not entry.is_dir():
-                yield prefix + entry.name, entry.stat(follow_symlinks=entry.is_file())
-            elif not _is_loop(entry.path):
-                yield from file_statuses(entry.path, f"{prefix}{entry.name}/")
+    pending = [(os.fspath(folder), prefix)]
+    while pending:
+        path, prefix = pending.pop()
+        with _scanned(path) as found:
+            for entry in found:
+                if entry.is_file():
+                    yield prefix + entry.name, entry.stat()
+                elif not entry.is_dir():
+                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
+                elif not _is_loop(below := os.path.join(path, entry.name)):
+                    pending.append((below, f"{prefix}{entry.name}/"))
+
+
+@contextmanager
+def _scanned(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor where the system can, which spares each file's stat the walk down the path."""
+    with ExitStack() as stack:
+        folder: int | str = path
+        if os.scandir in os.supports_fd:
+            folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, folder)
+        yield stack.enter_context(os.scandir(folder))
 
 
 def _is_loop(path: str) -> bool:

@@ -11,7 +11,7 @@ import xxhash
 
 from ... import dtypes
 from ...codecs.compressors import Compressor, check_claim
-from ...codecs.pipeline import Pipeline
+from ...codecs.pipeline import Pipeline, Watcher
 from ...codecs.stages import Buffer, FixedBytes, Form, Serializer, as_bytes
 from ...errors import DecodeFailure, Refusal
 from ...limits import MAX_CHUNK_BYTES
@@ -25,6 +25,10 @@ class BlockHeader(NamedTuple):
     shape: tuple[int, ...]
     elements: int
     length: int
+
+    @property
+    def name(self) -> str:
+        return "N5 header"
 
 
 def parse_header(data: memoryview) -> BlockHeader:
@@ -48,7 +52,12 @@ class N5Pipeline(Pipeline):
     crops_edges = True
 
     def decode(
-        self, data: Buffer, shape: tuple[int, ...], within: tuple[slice, ...] | None = None, skipped: int = 0
+        self,
+        data: Buffer,
+        shape: tuple[int, ...],
+        within: tuple[slice, ...] | None = None,
+        skipped: int = 0,
+        watch: Watcher | None = None,
     ) -> np.ndarray:
         data = as_bytes(data)
         header = parse_header(data)
@@ -60,7 +69,9 @@ class N5Pipeline(Pipeline):
                 "N5 header",
                 f"a varlength block of {header.elements:,} elements does not fill {shape_text(header.shape)}",
             )
-        values = super().decode(data[header.length :], header.shape)
+        if watch:
+            watch(header, data[header.length :])
+        values = super().decode(data[header.length :], header.shape, watch=watch)
         if header.shape != shape and not (
             within and all(s.stop <= n for s, n in zip(within, header.shape, strict=True))
         ):

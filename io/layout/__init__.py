@@ -1,0 +1,1 @@
+"""Where an array's bytes lie, and what it costs to read them."""
