@@ -1,0 +1,23 @@
+"""The Layout tab: the chunk map, the byte map, the chunk inspector and read cost."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+from PySide6.QtWidgets import QWidget
+
+if TYPE_CHECKING:
+    from ..encoding.tab import EncodingTab
+    from ..main_window import MainWindow
+
+
+def install(window: "MainWindow") -> None:
+    def reencode(request: Any) -> None:
+        tab = cast("EncodingTab", window.nodes.show_tab("encoding"))
+        tab.draft.adopt(request)
+        tab.form.setCurrentIndex(1)
+
+    def make() -> QWidget:
+        from .tab import LayoutTab
+
+        return LayoutTab(window.workspace, reencode)
+
+    window.nodes.add_tab("layout", make)
