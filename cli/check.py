@@ -9,7 +9,7 @@ import click
 from ..io import ChunkscopeError
 from ..io.checks import Finding, Severity, check_store, plan_fix
 from ..io.checks.opening import is_damaged_file, unopenable
-from ..io.checks.reporting import chunk_list, rules_reference
+from ..io.checks.reporting import rules_reference, write_chunk_list
 from ..io.checks.rules import RULES
 from ..io.errors import explain, shown_path
 from ..io.text import counted
@@ -80,7 +80,7 @@ def check(
     if as_json:
         say_json({"findings": [finding.to_json(location) for location, finding in found]})
     if list_file:
-        list_file.write_text(chunk_list(found), "utf-8", newline="")
+        write_chunk_list(list_file, found)
     sys.exit(2 if failed else int(any(finding.is_problem for _, finding in found)))
 
 
@@ -88,9 +88,10 @@ def check(
 @store_argument
 @deep_option
 @click.option("--apply", "chosen", multiple=True, metavar="ID", help="Also make this repair. `check` lists the ids.")
+@click.option("--only", is_flag=True, help="Make only the chosen repairs, and not the certain ones.")
 @memory_option
 @dry_run_option
-def fix(store: str, deep: bool, chosen: tuple[str, ...], memory: int, dry_run: bool) -> None:
+def fix(store: str, deep: bool, chosen: tuple[str, ...], only: bool, memory: int, dry_run: bool) -> None:
     """Make the certain repairs, and those that you choose, in one save that `revert` undoes.
 
     Exit status 1 means that errors or warnings are left.
@@ -104,7 +105,7 @@ def fix(store: str, deep: bool, chosen: tuple[str, ...], memory: int, dry_run: b
         sys.exit(1)
     with opened:
         with shown_progress() as progress:
-            plan = plan_fix(opened, chosen, deep, progress)
+            plan = plan_fix(opened, chosen, deep, progress, only_chosen=only)
         for finding, repair in plan.repairs:
             say(f"{shown_path(finding.node)}: {finding.rule}: {repair.summary}")
         save_changes(opened, plan.changes, dry_run, memory, force=True)

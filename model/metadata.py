@@ -1,6 +1,9 @@
+import json
 from collections.abc import Callable
 
-from ..io.text import printable, shortened
+from ..io import Change
+from ..io.changes.files import edited_as_text
+from ..io.text import shortened
 from .background import Latest
 from .node_view import NodeView
 
@@ -14,6 +17,22 @@ def request_metadata(
 
     def load(_: object) -> dict[str, str]:
         texts = view.node.metadata_text().items()
-        return {name: printable(shortened(text.replace("\r\n", "\n"), _LONGEST_SHOWN), "\n\t") for name, text in texts}
+        return {name: _escaped(shortened(text.replace("\r\n", "\n"), _LONGEST_SHOWN)) for name, text in texts}
 
     loader.request(load, done, failed)
+
+
+def _escaped(text: str) -> str:
+    """What cannot be shown is spelled as JSON spells it, so that the text still means the same when it is edited."""
+    return "".join(
+        c if c.isprintable() or c in "\n\t" else json.dumps(c)[1:-1].replace("\x7f", "\\u007f") for c in text
+    )
+
+
+def can_edit_as_text(view: NodeView, text: str) -> bool:
+    return view.node.record.folder is not None and len(text) < _LONGEST_SHOWN
+
+
+def text_edit(view: NodeView, file: str, text: str) -> Change:
+    """Raises a Refusal that says what is wrong with the text. This never touches storage."""
+    return edited_as_text(view.node.record, file, text)

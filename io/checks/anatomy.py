@@ -141,14 +141,14 @@ def anatomies(array: Array, chunks: Collection[Index], progress: Progress) -> di
     return dict(sorted(found.items()))
 
 
-def wrappers_of(source: Source, chunk: Index) -> tuple[Codec, ...]:
+def wrappers_of(source: Source, chunk: Index, layers: int = _LAYERS) -> tuple[Codec, ...]:
     """The compressors and checksums around a chunk, whatever its size should be."""
     stored = source.fetch(chunk) if isinstance(source, ChunkSource) else None
     data = as_bytes(stored.data if stored else b"")
     with suppress(DecodeFailure):
         header = parse_header(data)
         data = data[header.length :] if len(header.shape) == len(chunk) > 0 else data
-    return next(unwrappings(data, [], 0))[0]
+    return next(unwrappings(data, [], 0, layers))[0]
 
 
 def unwrappings(

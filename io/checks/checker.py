@@ -35,9 +35,16 @@ class _Raised(NamedTuple):
 class Checker:
     """Checks one store and its previews, and reads no array's chunks twice for the same purpose."""
 
-    def __init__(self) -> None:
+    def __init__(self, top: str = "") -> None:
+        self._top = top
         self._scans: Scans = {}
         self._by_node: dict[str, list[Finding]] = {}
+
+    def fork(self) -> "Checker":
+        """One that starts from what this one knows, for a check that may be abandoned."""
+        forked = Checker(self._top)
+        forked._scans, forked._by_node = self._scans, self._by_node
+        return forked
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,7 +60,7 @@ class Checker:
         progress = progress or Progress()
         again = None if changed is None else {path for low in changed for path in (low, *paths.ancestors(low))}
         found = {}
-        for node in _nodes(store):
+        for node in _nodes(store, self._top):
             progress.check()
             if again is None or node.path in again or node.path not in self._by_node:
                 found[node.path] = _examine(Subject(node, deep, progress, self._scans), 0)[0]
@@ -64,12 +71,13 @@ class Checker:
 
 
 def check_store(store: Store, deep: bool = False, progress: Progress | None = None) -> list[Finding]:
-    return Checker().check(store, deep, progress)
+    """The findings at and below the node that the store was opened at."""
+    return Checker(store.opened_at).check(store, deep, progress)
 
 
-def _nodes(store: Store) -> Iterator[Node]:
+def _nodes(store: Store, top: str) -> Iterator[Node]:
     """Unlike `Store.walk`, this also goes below a group whose own metadata is broken."""
-    pending: list[Node] = [store[store.opened_at]]
+    pending: list[Node] = [store[top]]
     while pending:
         node = pending.pop()
         yield node

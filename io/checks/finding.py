@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..changes.base import Change
+from ..changes.repairs import RepairStep
 from ..engine.grid import Index
 
 
@@ -29,6 +30,11 @@ class Repair:
     certain: bool = False
     awaits_deep_check: bool = False
     """The chunks that were read agree with it, and it is certain if the others do too."""
+
+    @property
+    def steps(self) -> list[Change]:
+        """The changes, each marked as part of this repair."""
+        return [RepairStep(change.path, change, self.id) for change in self.changes]
 
 
 @dataclass(frozen=True, eq=False)

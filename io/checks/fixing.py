@@ -18,25 +18,33 @@ class FixPlan:
 
     @property
     def changes(self) -> list[Change]:
-        return [change for _, repair in self.repairs for change in repair.changes]
+        return [change for _, repair in self.repairs for change in repair.steps]
 
 
 def plan_fix(
-    store: Store, chosen: Collection[str] = (), deep: bool = False, progress: Progress | None = None
+    store: Store,
+    chosen: Collection[str] = (),
+    deep: bool = False,
+    progress: Progress | None = None,
+    checker: Checker | None = None,
+    only_chosen: bool = False,
 ) -> FixPlan:
     """The certain repairs and the chosen ones, to go on top of the store's staged changes.
 
     One repair can uncover or settle another, so each node takes one at a time and is then checked again.
     """
-    checker, plan, done = Checker(), FixPlan(), set[str]()
+    checker, plan, done = checker or Checker(store.opened_at), FixPlan(), set[str]()
     findings = checker.check(store, deep, progress)
     while True:
-        if unproven := {f.node for f in findings if any(repair.awaits_deep_check for repair in f.repairs)}:
+        unproven = {f.node for f in findings if any(repair.awaits_deep_check for repair in f.repairs)}
+        if unproven and not only_chosen:
             findings = checker.check(store, True, progress, unproven)
         open_repairs = [
             (finding, repair) for finding in findings for repair in finding.repairs if repair.id not in done
         ]
-        wanted = [pair for pair in open_repairs if pair[1].id in chosen] + [p for p in open_repairs if p[1].certain]
+        wanted = [pair for pair in open_repairs if pair[1].id in chosen] + [
+            p for p in open_repairs if p[1].certain and not only_chosen
+        ]
         changed: set[str] = set()
         for finding, repair in wanted:
             touched = {finding.node, *(change.path for change in repair.changes)}

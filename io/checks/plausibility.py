@@ -130,7 +130,10 @@ def layout_evidence(now: Blocks, other: Blocks, fill: Any) -> str | None:
     seam_now, seam_other = _seams(now), _seams(other)
     if seam_now and seam_other:
         if seam_other[0] < 0.5 and seam_now[0] > 3 * seam_other[0] and seam_other[0] < 2 * seam_other[1] < seam_now[0]:
-            return f"values jump {seam_now[0] / max(seam_other[0], 0.001):.0f} times as much at chunk borders as when read that way"
+            return (
+                f"values jump {seam_now[0] / max(seam_other[0], 0.001):.0f} times as much at chunk borders as "
+                "when read that way"
+            )
         if seam_now[0] < seam_other[0] / 1.5:
             return None
     steps_now, steps_other = _steps(now), _steps(other)

@@ -2,8 +2,8 @@
 
 import csv
 import inspect
-import io
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..errors import shown_path
 from ..text import printable
@@ -27,16 +27,15 @@ _HEADINGS = {
 }
 
 
-def chunk_list(findings: Iterable[tuple[str, Finding]]) -> str:
-    """CSV with a row for each chunk that a finding names, given with its store."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(("store", "node", "key", "chunk", "rule"))
-    for store, finding in findings:
-        rows = [(key, " ".join(map(str, chunk))) for chunk, key in sorted(finding.chunks.items())]
-        for key, chunk in rows + [(key, "") for key in finding.strays]:
-            writer.writerow(map(_inert, (store, shown_path(finding.node), key, chunk, finding.rule)))
-    return text.getvalue()
+def write_chunk_list(destination: str | Path, findings: Iterable[tuple[str, Finding]]) -> None:
+    """A new CSV file with a row for each chunk that a finding names. Each finding is given with its store."""
+    with open(destination, "x", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(("store", "node", "key", "chunk", "rule"))
+        for store, finding in findings:
+            rows = [(key, " ".join(map(str, chunk))) for chunk, key in sorted(finding.chunks.items())]
+            for key, chunk in rows + [(key, "") for key in finding.strays]:
+                writer.writerow(map(_inert, (store, shown_path(finding.node), key, chunk, finding.rule)))
 
 
 def _inert(cell: str) -> str:

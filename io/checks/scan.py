@@ -17,6 +17,7 @@ from .tally import Tally
 QUICK_LISTING = 20_000
 _QUICK_CHUNKS = 8
 _QUICK_BYTES = 2**24
+_SMALL_ARRAY_CHUNKS, _SMALL_ARRAY_BYTES = 64, 2**20
 _LARGEST_QUICK_CHUNK = 2**27
 _MEMORY = 2**30
 _THREADED_CHUNK_BYTES = 2**14
@@ -54,6 +55,8 @@ def scan_array(array: Array, deep: bool, follows_cf: bool, progress: Progress) -
     chunk_bytes = max(1, math.prod(largest(grid.chunks)) * reader.dtype.itemsize)
     if chunk_bytes > (MAX_CHUNK_BYTES if deep else _LARGEST_QUICK_CHUNK):
         chosen = []
+    elif len(stored) <= _SMALL_ARRAY_CHUNKS and len(stored) * chunk_bytes <= _SMALL_ARRAY_BYTES:
+        chosen = stored
     else:
         chosen = stored if deep else _sample(stored, max(1, min(_QUICK_CHUNKS, _QUICK_BYTES // chunk_bytes)))
     scan = Scan(stored, grid.count - len(stored) if all_listed else 0, all_listed and chosen == stored, chosen)

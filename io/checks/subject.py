@@ -9,7 +9,7 @@ from .. import jsontext
 from ..attributes.value import Attribute
 from ..changes import Change, DeleteAttribute, RenameAttribute, SetAttribute
 from ..changes.files import EditDocument
-from ..conventions.ome import find_multiscale
+from ..changes.repairs import itself
 from ..engine.grid import Index
 from ..errors import BadMetadata, Refusal
 from ..formats.dialect import Dialect, Document, KeyedAttributes
@@ -73,9 +73,7 @@ class Subject:
     @cached_property
     def follows_cf(self) -> bool:
         """Whether readers apply netCDF's and xarray's conventions to it."""
-        if self.is_netcdf:
-            return True
-        return self.format != "n5" and any(self.array.spec.dimension_names) and find_multiscale(self.array) is None
+        return self.is_netcdf or (self.format != "n5" and self.array.follows_xarray)
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -123,7 +121,9 @@ class Subject:
     @cached_property
     def scan(self) -> Scan:
         meaning = self.array.meaning
-        changes = tuple(c for c in self.store.changes_at(self.path) if not isinstance(c, _ATTRIBUTE_CHANGES))
+        changes = tuple(
+            c for c in map(itself, self.store.changes_at(self.path)) if not isinstance(c, _ATTRIBUTE_CHANGES)
+        )
         counted = [repr(self.attrs.get(name)) for name in ("_FillValue", "missing_value", "scale_factor", "add_offset")]
         key = (self.path, changes, meaning.view, self.follows_cf, *counted)
         known = self._scans.get(key)
@@ -163,8 +163,8 @@ class Subject:
     @cached_property
     def holds_no_data(self) -> bool:
         """A variable that was never written, or that is only there to carry attributes."""
-        if not self.is_readable:
-            return False
+        if not self.is_readable or (self.folder and self.array.name in self.array.dimension_names):
+            return False  # zarr does not store a coordinate that is only 0
         if not self.scan.stored or (self.array.ndim == 0 and "grid_mapping_name" in self.attrs):
             return True
         tally, fill = self.scan.tally, self.array.spec.fill

@@ -72,7 +72,7 @@ class Tally:
         self.high: Any = None
         """Of the ordinary values: those that are neither a declared marker nor a usual sentinel at either end."""
         self.some = np.empty(0, self.dtype)
-        """Distinct ordinary values from one chunk."""
+        """Some of the distinct ordinary values."""
         self.wraps = self.long_steps = self.short_steps = 0
         """Steps between neighbours: of nearly the type's whole range, of a good part of it, and of little."""
 
@@ -114,13 +114,13 @@ class Tally:
             ordinary &= values != end
             rest, low, high = rest[rest != end], None, None
         steps = self._steps(values, ordinary) if self._finds_wraps else (0, 0, 0)
-        some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < 16 else self.some
+        some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < 16 else rest[:0]
         with self._lock:
             self._counts.update(counts)
             self.total, self.nans = self.total + values.size, self.nans + nans
             if low is not None and high is not None:
                 self.low, self.high = (low, high) if self.low is None else (min(low, self.low), max(high, self.high))
-            self.some = max(self.some, some, key=len)
+            self.some = np.union1d(self.some, some)
             self.wraps, self.long_steps = self.wraps + steps[0], self.long_steps + steps[1]
             self.short_steps += steps[2]
 

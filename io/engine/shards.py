@@ -146,9 +146,13 @@ class ShardedSource(ChunkSource):
             raise DecodeFailure("shard index", f"{length:,} bytes are too few for an index of {chunks:,} chunks")
         data = self._read(file, content, start if level.index_at_start else start + length - size, size)
         try:
-            return Shard(file, content, start, length, level.decode_index(data, extent))
+            index = level.decode_index(data, extent)
         except DecodeFailure as failure:
             raise DecodeFailure("shard index", failure.cause) from failure
+        # Then the offsets count from elsewhere, and uncompressed chunks would read as wrong values.
+        if level.index_at_start and ((index[..., 0] < size) & (index[..., 1] > 0) & (index[..., 1] != ABSENT)).any():
+            raise DecodeFailure("shard index", "it places a chunk inside the index itself")
+        return Shard(file, content, start, length, index)
 
     def _read(self, file: str, content: memoryview | None, start: int, length: int) -> bytes | memoryview:
         data = self.shards.storage.read(file, start, length) if content is None else content[start : start + length]

@@ -99,7 +99,8 @@ def wrong_byte_order(subject: Subject) -> Iterator[Fault]:
         other = dtypes.byte_order(dtype.newbyteorder())
         subject.is_misread = severity is None
         yield Fault(
-            f"The values are declared {dtypes.byte_order(dtype)}-endian but {'may' if severity else 'seem to'} be {other}-endian: {evidence}.",
+            f"The values are declared {dtypes.byte_order(dtype)}-endian but "
+            f"{'may' if severity else 'seem to'} be {other}-endian: {evidence}.",
             [_offer(subject, "swap", f"Read the chunks as {other}-endian", dtype=dtype.newbyteorder())],
             severity,
         )
@@ -130,7 +131,7 @@ def undeclared_delta(subject: Subject) -> Iterator[Fault]:
     spec = subject.array.spec
     if subject.is_misread or not subject.blocks or "delta" not in subject.node.factory.codecs or _filters(subject):
         return
-    sums, steps, gaps = {}, [], []
+    sums, steps, starts, gaps = {}, [], [], []
     for chunk, block in subject.blocks.items():
         elements = flat(block.values, spec.order)
         signed = elements.view(f"i{elements.itemsize}") if spec.dtype.kind == "u" else elements
@@ -141,7 +142,8 @@ def undeclared_delta(subject: Subject) -> Iterator[Fault]:
                 continue
             return
         steps.append(float(np.median(moves)))
-        if not abs(float(elements[0])) > 6 * steps[-1]:
+        starts.append(abs(float(elements[0])) / steps[-1])
+        if not starts[-1] > 1.5:
             return
         with np.errstate(all="ignore"):
             summed = unflat(np.cumsum(elements, dtype=elements.dtype), block.values.shape, spec.order)
@@ -152,7 +154,7 @@ def undeclared_delta(subject: Subject) -> Iterator[Fault]:
             gaps.append(float(np.median(np.abs(np.diff(summed, axis=slow[-1])))))
         elif (following := sums.get((*chunk[:-1], chunk[-1] + 1))) is not None:
             gaps.append(float(abs(following.flat[0] - summed.flat[-1])))
-    if gaps and max(gaps) <= 4 * max(steps):
+    if gaps and max(starts) > 6 and max(gaps) <= 4 * max(steps):
         subject.is_misread = True
         yield Fault(
             "Each chunk begins with one large value and goes on with small ones, whose running sum is smooth. "

@@ -11,9 +11,10 @@ from ... import dtypes
 from ...changes import EncodingRequest, Relabel
 from ...changes.files import MoveChunks
 from ...codecs.catalog import Codec
+from ...codecs.compressors import CHECKSUMS
 from ...engine.grid import Index, box_shape, largest
 from ...text import shape_text
-from ..anatomy import JAVA_LZ4, Anatomy, Dissector, is_wrapper
+from ..anatomy import JAVA_LZ4, Anatomy, Dissector, is_wrapper, wrappers_of
 from ..finding import Severity
 from ..interpreting import NUMBER_CODES, Interpretation, best_first, interpreted
 from ..layout import shape_updates
@@ -25,10 +26,14 @@ from ..subject import Subject
 
 def _whole(subject: Subject) -> dict[Index, Anatomy]:
     """The unreadable chunks that hold all their values after all, and that no rule has claimed."""
+    # Chunks of another item size may by chance be as long as a cropped edge.
+    misfit_sizes = () if subject.scan.sound else {a.size for a in subject.anatomies.values() if a.shape is None}
     return {
         chunk: anatomy
         for chunk, anatomy in subject.anatomies.items()
-        if chunk not in subject.explained and block_shape(anatomy, subject.array, chunk) is not None
+        if chunk not in subject.explained
+        and anatomy.size not in misfit_sizes
+        and block_shape(anatomy, subject.array, chunk) is not None
     }
 
 
@@ -71,6 +76,24 @@ def wrong_compressor(subject: Subject) -> Iterator[Fault]:
         [offer],
         chunks=_claim(subject, found),
     )
+
+
+@rule("undeclared-checksum", Stage.CHUNKS, Severity.WARNING, "readers that refuse bytes after a stream", blocks=True)
+def undeclared_checksum(subject: Subject) -> Iterator[Fault]:
+    """A checksum that the metadata does not name follows each compressed chunk. Naming it is certain once it holds
+    for every chunk.
+    """
+    array, codecs = subject.array, subject.array.spec.codecs
+    if not (subject.keyed and subject.scan.sound and codecs and is_wrapper(codecs[-1])) or subject.format == "n5":
+        return
+    chunk = subject.scan.sound[0]
+    found = wrappers_of(array.stored.source, chunk, layers=1)
+    if found and found[0].name in ("crc32c", "fletcher32") and codecs[-1].name not in CHECKSUMS:
+        relabel = Relabel(subject.path, EncodingRequest(codecs=[*codecs, found[0]]))
+        yield Fault(
+            f"Chunk {array.stored.source.key(chunk)} ends in a valid {found[0].name} that the metadata does not name.",
+            [Offer("relabel", f"Name {found[0].name}; the chunks stay as they are", [relabel], Proof.CHUNKS)],
+        )
 
 
 @rule("n5-header-in-zarr", Stage.CHUNKS, Severity.ERROR, "every zarr reader", blocks=True)
@@ -179,7 +202,8 @@ def wrong_block_size(subject: Subject) -> Iterator[Fault]:
         block = [int(size) for size in np.max([anatomy.shape or () for anatomy in found.values()], axis=0)]
         updates = shape_updates(subject, subject.array.shape, block)
         yield Fault(
-            f"blockSize is {shape_text(subject.array.grid.chunks)}, but the headers of {subject.scan.share(len(found))} "
+            f"blockSize is {shape_text(subject.array.grid.chunks)}, but the headers of "
+            f"{subject.scan.share(len(found))} "
             f"state up to {shape_text(block)}.",
             [subject.editing("declare", f"Declare blocks of {shape_text(block)}", updates)],
             chunks=_claim(subject, found),

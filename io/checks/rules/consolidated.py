@@ -45,7 +45,7 @@ def stale_consolidated(subject: Subject) -> Iterator[Fault]:
     if differences:
         evidence = "; ".join(f"/{paths.join(subject.path, p)} {what}" for p, what in list(differences.items())[:4])
         more = f"; and {len(differences) - 4} more" if len(differences) > 4 else ""
-        is_safe = not any(_may_be_only_copy(subject, path, actual) for path in differences if path in listed)
+        is_safe = not any(_may_be_only_copy(subject, path, listed, actual) for path in differences if path in listed)
         yield Fault(
             f"The consolidated metadata is out of date: {evidence}{more}.",
             [_rebuilding(subject, document, actual, is_safe)],
@@ -109,13 +109,15 @@ def _equal(one: object, other: object) -> bool:
     return one == other or jsontext.same(one, other) or jsontext.dumps(one) == other or jsontext.dumps(other) == one
 
 
-def _may_be_only_copy(subject: Subject, path: str, actual: Listing) -> bool:
+def _may_be_only_copy(subject: Subject, path: str, listed: Listing, actual: Listing) -> bool:
     try:
         node = subject.store.get(paths.join(subject.path, path))
     except NodeNotFound:
         return False
     if node is None or path not in actual:
         return node is not None
+    if any(document and name not in actual[path] for name, document in listed[path].items()):
+        return True
     return bool(node.problem or (isinstance(node, Array) and subject.about(node).scan.damaged))
 
 

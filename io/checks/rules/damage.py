@@ -32,7 +32,10 @@ def cut_file(subject: Subject) -> Iterator[Fault]:
     subject.explained |= set(lost)
     array = subject.array
     if isinstance(source, StridedSource):
-        what = f"the last {array.size - _values_before(source, array.dtype.itemsize, backend.file.size):,} of its {array.size:,} values are"
+        what = (
+            f"the last {array.size - _values_before(source, array.dtype.itemsize, backend.file.size):,} of "
+            f"its {array.size:,} values are"
+        )
     else:
         what = f"{len(lost):,} of its {counted(len(subject.scan.stored), 'chunk')} are"
     yield Fault(

@@ -62,7 +62,7 @@ def _likely_names(array: Array, others: Sequence[Array], given: Sequence[Any]) -
         if len(set(names)) == array.ndim
         and all(lengths.get(n, size) == size for n, size in zip(names, array.shape, strict=True))
     )
-    return list(dict.fromkeys(fitting))[:_MOST_OFFERS]
+    return sorted(dict.fromkeys(fitting), key=lambda names: len(set(names) - lengths.keys()))[:_MOST_OFFERS]
 
 
 @rule("dimension-names", Stage.LINKS, Severity.ERROR, _REFUSED)
@@ -120,7 +120,8 @@ def dimension_sizes(subject: Subject) -> Iterator[Fault]:
         is_odd = any(name and size != usual[name] for name, size in zip(names, array.shape, strict=True))
         if renamings and is_odd and tuple(renamings[0]) != names:
             yield Fault(
-                f"Its dimensions are named {', '.join(map(str, names))}, but its shape, {shape_text(array.shape)}, fits them in another order.",
+                f"Its dimensions are named {', '.join(map(str, names))}, but its shape, "
+                f"{shape_text(array.shape)}, fits them in another order.",
                 [naming(own, renamings[0])],
                 node=array.path,
             )
@@ -130,7 +131,10 @@ def dimension_sizes(subject: Subject) -> Iterator[Fault]:
             other = next(
                 o for o in arrays if (name, longest[axis]) in zip(o.spec.dimension_names, o.shape, strict=True)
             )
-            summary = f"Lengthen it to {shape_text(longest)}; the new cells read as {gap_value(own) if array.dtype.kind in 'biuf' else 'its fill value'}"
+            summary = (
+                f"Lengthen it to {shape_text(longest)}; the new cells read as "
+                f"{gap_value(own) if array.dtype.kind in 'biuf' else 'its fill value'}"
+            )
             apart = [
                 f"{n}_{size}" if size != most else str(n)
                 for n, size, most in zip(array.dimension_labels, array.shape, longest, strict=True)

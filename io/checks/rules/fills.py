@@ -41,7 +41,8 @@ def fill_masks_data(subject: Subject) -> Iterator[Fault]:
     if is_bool and (fill == 0 or array.dtype.kind == "b"):
         summary = "Set fill_value to null"
         yield Fault(
-            f"xarray takes the fill value, {str(bool(fill)).lower()}, for “no data”, so the array no longer opens as true and false.",
+            f"xarray takes the fill value, {str(bool(fill)).lower()}, for “no data”, so the array no "
+            "longer opens as true and false.",
             [changing_v2_fill(subject, "null", summary, None, Proof.CHUNKS)],
         )
         return
@@ -110,7 +111,8 @@ def default_fill_undeclared(subject: Subject) -> Iterator[Fault]:
         is_sure = fill.dtype.kind == "f" or tally.stands_apart(fill.view(tally.dtype).item(), 1)
         if is_sure or subject.is_netcdf:
             yield Fault(
-                f"{_where(subject, fill)} hold netCDF's built-in fill value, {number_text(fill)}, and no attribute declares it.",
+                f"{_where(subject, fill)} hold netCDF's built-in fill value, {number_text(fill)}, and no "
+                "attribute declares it.",
                 masking(subject, fill, Proof.CHUNKS if is_sure else Proof.NONE),
                 None if is_sure or tally.low is None else Severity.NOTE,
             )

@@ -114,7 +114,8 @@ def ome_axes(subject: Subject) -> Iterator[Fault]:
             summary = f"Keep only the axes {', '.join(names[axis] for axis in kept)}" if odd.ndim < count else ""
             is_common = odd.ndim < count and all(array.ndim == odd.ndim for array in arrays)
             yield Fault(
-                f"multiscales has the {count} axes {', '.join(names)}, but {odd.name} has {counted(odd.ndim, 'dimension')}.",
+                f"multiscales has the {count} axes {', '.join(names)}, but {odd.name} has "
+                f"{counted(odd.ndim, 'dimension')}.",
                 [image.offer("drop", summary, _picking(kept, count))] if is_common else [],
                 Severity.ERROR,
                 image.topic,
@@ -130,7 +131,8 @@ def ome_axes(subject: Subject) -> Iterator[Fault]:
                     0, image.offer("reorder", f"Reorder the axes, with their scales, to {', '.join(own)}", edit)
                 )
             yield Fault(
-                f"multiscales lists the axes as {', '.join(names)}, but {differing[0].name} names its dimensions {', '.join(own)}.",
+                f"multiscales lists the axes as {', '.join(names)}, but {differing[0].name} names its "
+                f"dimensions {', '.join(own)}.",
                 offers,
                 None if is_reordered or subject.format == "zarr3" else Severity.NOTE,
                 image.topic,
@@ -177,7 +179,8 @@ def ome_scale(subject: Subject) -> Iterator[Fault]:
                     next(holder for holder, key in _vectors(mine) if key == "scale")["scale"] = right
 
                 yield Fault(
-                    f"Level {array.name} is {shape_text(array.shape)} at scale {list(scale)}, which is another physical size "
+                    f"Level {array.name} is {shape_text(array.shape)} at scale {list(scale)}, which is "
+                    "another physical size "
                     f"than level {finest.name}, {shape_text(finest.shape)} at {list(base)}.",
                     [image.offer("rescale", f"Set its scale to {right}", correct)],
                     topic="-".join(filter(None, (image.topic, str(dataset.get("path"))))),

@@ -8,12 +8,14 @@ import numpy as np
 
 from ...attributes.parsing import PACKING_NAMES
 from ...attributes.value import Attribute
+from ...engine.grid import whole
 from ..finding import Severity
 from ..registry import Fault, Offer, Proof, Stage, rule
 from ..subject import Subject
-from ..tally import numbers_of
+from ..tally import Tally, numbers_of
 from ..values import as_stored, numbers_in_text, typed
 
+_READ_WHOLE = 2**18
 _RANGE_COUNTS = {"valid_range": 2, "valid_min": 1, "valid_max": 1}
 
 
@@ -103,6 +105,10 @@ def packed_overflow(subject: Subject) -> Iterator[Fault]:
     The file does not record which did, so there is no repair. Angles, which do wrap, are exempt.
     """
     packing, tally = _packing(subject), subject.scan.tally
+    scan, array = subject.scan, subject.array
+    if packing and tally and len(scan.stored) > 1 and array.size <= _READ_WHOLE and not (scan.absent or scan.damaged):
+        tally = Tally(array)  # chunk by chunk, the steps across their borders are not seen
+        tally.add(array.read(whole(array.shape), tolerant=True).values)
     if packing is None or tally is None or not tally.wraps or tally.long_steps or tally.short_steps < 2 * tally.wraps:
         return
     span = abs(packing[0]) * 2.0 ** (8 * tally.dtype.itemsize)
@@ -111,7 +117,8 @@ def packed_overflow(subject: Subject) -> Iterator[Fault]:
     if not is_angle and not any(math.isclose(span, turn, rel_tol=0.01) for turn in (360, math.tau, 24)):
         yield Fault(
             f"In {tally.wraps:,} place{'s' * (tally.wraps > 1)} otherwise smooth values jump by nearly {span:.4g}"
-            f"{' ' * bool(units)}{units}, the whole range of the packing. Values beyond it seem to have wrapped around in "
+            f"{' ' * bool(units)}{units}, the whole range of the packing. Values beyond it seem to have "
+            "wrapped around in "
             f"{tally.dtype.name}. Pack the source data again, with a wider range."
         )
 

@@ -123,7 +123,7 @@ def text_encoding(subject: Subject) -> Iterator[Fault]:
     chars = array.read(whole(slab_shape(array.shape, 1, _CHARS_READ)), tolerant=True).values
     rows = [row.tobytes().rstrip(b"\0") for row in chars.reshape(-1, chars.shape[-1])]
     special, declared = [row for row in rows if not row.isascii()], subject.text("_Encoding")
-    is_binary = any((byte < 9 and byte) or 13 < byte < 27 for row in special for byte in row)
+    is_binary = bool(special) and (any(map(_CONTROL.search, special)) or not any(map(_WORD.search, special)))
     if is_binary or chars.shape[-1] < array.shape[-1] or (not special and (not declared or _decoded([b"a"], declared))):
         return
     offers = []

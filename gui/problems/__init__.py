@@ -1,0 +1,18 @@
+"""The Problems panel, the Check action and “Interpret as…”."""
+
+from typing import TYPE_CHECKING
+
+from .panel import ProblemsPanel
+
+if TYPE_CHECKING:
+    from ..main_window import MainWindow
+
+
+def install(window: "MainWindow") -> None:
+    panel, menus = ProblemsPanel(window), window.menus
+    check = menus.document_action(
+        menus.tools, "&Check", panel.check, "Ctrl+K", "Decode every chunk, and list what is wrong"
+    )
+    menus.document_action(menus.tools, "Stage Certain &Repairs", panel.stage_certain)
+    menus.document_action(menus.tools, "&Interpret As…", panel.interpret, tip="Try other types, orders and codecs")
+    menus.toolbar.addAction(check)
