@@ -51,6 +51,11 @@ class LayoutTab(NodeTab):
     def show_element(self) -> None:
         self.model.follow_element()
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether the current node has loaded far enough to be arranged."""
+        return self.model.view is self.workspace.view and bool(self.model.layout or self.model.message)
+
     def arrange(self, view: Mapping[str, Any]) -> None:
         """Set the controls as a lesson asks."""
         if "page" in view:

@@ -59,8 +59,8 @@ def _z5py(to: _Target) -> str:
 
 
 def _n5_java(to: _Target) -> str:
-    reader = "N5FSReader" if to.format == "n5" else "N5ZarrReader"
-    opening = f"var array = N5Utils.open(new {reader}({quoting.java(to.store)}), {quoting.java('/' + to.node)});"
+    reader = f"var n5 = new N5Factory().openReader({quoting.java(to.store)});"
+    opening = f"{reader}\nvar array = N5Utils.open(n5, {quoting.java('/' + to.node)});"
     return f"{opening}\nvar value = array.getAt(new long[] {{{to.at.replace(',', 'L,')}L}});"
 
 
@@ -120,8 +120,8 @@ _LIBRARIES = (
     _Library("Python: netCDF4", _netcdf4, 0, _NETCDF),
     _Library("Python: tensorstore", _tensorstore, 0, "zarr2 zarr3 n5"),
     _Library("Python: z5py", _z5py, 0, "zarr2:C zarr3:C", "n5", has_scalars=False),
-    _Library("Java: N5", _n5_java, 0, "n5 zarr2:F", "zarr2:C", has_scalars=False),
-    _Library("Julia: Zarr.jl", _zarr_jl, 1, "", "zarr2:C"),
+    _Library("Java: N5", _n5_java, 0, "n5 zarr2:F", "zarr2:C zarr3", has_scalars=False),
+    _Library("Julia: Zarr.jl", _zarr_jl, 1, "", "zarr2:C zarr3"),
     _Library("Julia: NCDatasets", _ncdatasets, 1, "", _NETCDF),
     _Library("R: Rarr", _rarr, 1, "zarr2 zarr3", has_scalars=False),
     _Library("R: ncdf4", _ncdf4, 1, "", _NETCDF),
