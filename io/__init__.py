@@ -10,7 +10,9 @@ from .changes import (
     SetAttribute,
     differences,
 )
+from .changes.planning import plan_recoding
 from .codecs.catalog import Codec
+from .conversion.plan import plan_conversion
 from .errors import (
     BadMetadata,
     Cancelled,
@@ -56,6 +58,8 @@ __all__ = [
     "differences",
     "factory_for",
     "open_store",
+    "plan_conversion",
+    "plan_recoding",
     "save",
     "save_copy",
 ]

@@ -24,3 +24,11 @@ def run():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """The folder of sample stores. Copy one before changing it."""
+    folder = tmp_path_factory.mktemp("samples")
+    assert CliRunner().invoke(main, ["samples", str(folder)], catch_exceptions=False).exit_code == 0
+    return folder

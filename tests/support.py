@@ -74,3 +74,50 @@ def edit(path: Path, *changes, **options):
 def read(path: Path, name: str = ""):
     with open_store(path) as store:
         return store[name][...]
+
+
+def netcdf4_with_every_type(path: Path) -> Path:
+    with netCDF4.Dataset(path, "w") as file:
+        file.setncatts({"title": "every type", "count": np.int16(3), "factors": np.float32([0.1, 2])})
+        file.setncattr_string("names", ["a", "é"])
+        for name, size in {"time": None, "x": 3, "length": 2, "unused": 9}.items():
+            file.createDimension(name, size)
+        file.createVariable("long", "f4", ("time", "x"), "zlib", chunksizes=(2, 2))[:5] = np.arange(15).reshape(5, 3)
+        file.createVariable("short", "i2", ("time",), fill_value=-9)[:2] = [1, 2]
+        file.createVariable("x", "f8", ("x",))[:] = [10, 20, 30]
+        file.createVariable("text", str, ("x",))[:] = np.array(["é", "", "three"], object)
+        file.createVariable("chars", "S1", ("x", "length"))[:] = np.array([b"ab", b"c", b""]).view("S1").reshape(3, 2)
+        clouds = file.createEnumType("u1", "cloud_t", {"clear": 0, "stratus": 7})
+        file.createVariable("cloud", clouds, ("x",), fill_value=0)[:] = [7, 0, 7]
+        ragged = file.createVariable("ragged", file.createVLType("i4", "ragged_t"), ("x",))
+        for at in range(3):
+            ragged[at] = np.arange(at, dtype="i4")
+        inner = file.createGroup("inner")
+        inner.createDimension("y", 2)
+        pair = inner.createCompoundType(np.dtype([("a", "i2"), ("b", "f8")]), "pair_t")
+        inner.createVariable("pairs", pair, ("x",))[:] = np.array([(n, n + 0.5) for n in range(3)], pair.dtype)
+        inner.createVariable("y", "i4", ("x", "y"))[:] = np.arange(6).reshape(3, 2)
+    return path
+
+
+def netcdf_description(path: Path) -> list:
+    """All that netCDF-C sees of a file but its storage settings, in its own order."""
+
+    def attributes(owner):
+        return [(name, repr(owner.getncattr(name))) for name in owner.ncattrs()]
+
+    def describe(group):
+        group.set_auto_maskandscale(False)
+        return [
+            attributes(group),
+            [(name, len(d), d.isunlimited()) for name, d in group.dimensions.items()],
+            [*group.cmptypes, *group.enumtypes, *group.vltypes],
+            [
+                (name, getattr(v.datatype, "name", None), v.dimensions, attributes(v), repr(v[...].tolist()))
+                for name, v in group.variables.items()
+            ],
+            [(name, describe(child)) for name, child in group.groups.items()],
+        ]
+
+    with netCDF4.Dataset(path) as file:
+        return describe(file)

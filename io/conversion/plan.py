@@ -87,7 +87,7 @@ def format_for(destination: str | os.PathLike[str], source: Store) -> str:
     suggested = _SUFFIXES.get(Path(destination).suffix.lower())
     if suggested is None:
         raise Refusal(
-            f"The name {Path(destination).name!r} does not tell the format. Give --to with one of {', '.join(FACTORIES)}."
+            f"The name {Path(destination).name!r} tells no format. Give --to with one of {', '.join(FACTORIES)}."
         )
     is_same_family = suggested[:4] == source.format[:4] and Path(destination).suffix.lower() in (".zarr", ".nc")
     return source.format if is_same_family else suggested

@@ -29,6 +29,8 @@ def _support(lacks: str = "", only_codecs: str | None = None, needs: Mapping[str
 
 
 _NOT_FOR_XARRAY = "an array at the root, unnamed dimensions, conflicting dimension sizes"
+_NOT_IN_ZARR_PYTHON = "variable-length arrays, JSON objects, structs with inner arrays"
+_NESTED = {"nested structs": "a zarr-python newer than 3.1"}
 _NOT_PLAIN = "strings, fixed-length text, byte strings, times, variable-length arrays, JSON objects"
 _PLUGINS: dict[str, str] = dict.fromkeys(
     ("zstd", "blosc", "bz2"), "its filter plugin, which the netCDF4 wheel and conda include"
@@ -39,19 +41,23 @@ _JAVA_LACKS = "fixed-length text, byte strings, times, variable-length arrays, J
 
 READERS: Mapping[str, Mapping[str, Support]] = {
     "zarr-python": {
-        "zarr2": _support("variable-length arrays, JSON objects, nested structs"),
-        "zarr3": _support(needs={"uneven chunks": "3.2 or newer, and its setting array.rectilinear_chunks"}),
+        "zarr2": _support(_NOT_IN_ZARR_PYTHON, needs=_NESTED),
+        "zarr3": _support(
+            needs={"uneven chunks": "a release newer than 3.1, and its setting array.rectilinear_chunks"}
+        ),
     },
     "xarray": {
-        "zarr2": _support(f"{_NOT_FOR_XARRAY}, variable-length arrays, JSON objects, nested structs"),
+        "zarr2": _support(f"{_NOT_FOR_XARRAY}, {_NOT_IN_ZARR_PYTHON}", needs=_NESTED),
         "zarr3": _support(f"{_NOT_FOR_XARRAY}, uneven chunks"),
         "netcdf4": _support("opaque bytes", needs=_PLUGINS),
         "netcdf3": _support(),
     },
     "tensorstore": {
-        "zarr2": _support(f"{_NOT_PLAIN}, several codecs, checked zstd, NaN in attributes", "blosc bz2 zlib gzip zstd"),
+        "zarr2": _support(
+            f"{_NOT_PLAIN}, nested structs, several codecs, checked zstd, NaN in attributes", "blosc bz2 zlib gzip zstd"
+        ),
         "zarr3": _support(
-            f"{_NOT_PLAIN}, chars, structs, opaque bytes, uneven chunks, repeated dimension names, NaN in attributes",
+            f"{_NOT_PLAIN}, chars, structs, uneven chunks, repeated dimension names, NaN in attributes",
             "blosc gzip zstd crc32c",
         ),
         "n5": _support("strings, repeated dimension names, NaN in attributes", "blosc bz2 zlib gzip zstd lzma"),
@@ -118,7 +124,8 @@ def traits(record: Record) -> Iterator[str]:
     names = [name for name in spec.dimension_names if name]
     yield from ("any array", _family(spec.dtype))
     conditions = {
-        "nested structs": any(spec.dtype[name].shape or spec.dtype[name].names for name in spec.dtype.names or ()),
+        "nested structs": any(spec.dtype[name].names for name in spec.dtype.names or ()),
+        "structs with inner arrays": any(spec.dtype[name].shape for name in spec.dtype.names or ()),
         "an array at the root": not record.path,
         "unnamed dimensions": len(names) < spec.rank and "/" not in record.path,
         "repeated dimension names": len(set(names)) < len(names),

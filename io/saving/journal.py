@@ -84,8 +84,8 @@ class Save:
             raise Refusal(
                 f"Some of the data that the save replaced is gone from {self.folder}, so it cannot be reverted."
             )
-        last_at = {step.path: (step, target) for step, target, _ in in_effect}
-        changed = [str(target) for step, target in last_at.values() if not step.is_intact(target)]
+        last_at = {step.path: (step, target, slot) for step, target, slot in in_effect}
+        changed = [str(target) for step, target, slot in last_at.values() if not step.is_intact(target, slot)]
         if in_effect and not changed:
             changed = [
                 f"chunks of {self.location / a}" for a, d in self.watched.items() if self.unmoved_chunks_digest(a) != d

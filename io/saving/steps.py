@@ -10,6 +10,9 @@ from typing import Any, ClassVar
 
 from .files import content_digest, sync
 
+# FAT keeps times to two seconds, given here in nanoseconds.
+_COARSEST_CLOCK = 2 * 10**9
+
 
 @dataclass
 class Step(ABC):
@@ -28,7 +31,7 @@ class Step(ABC):
     def is_in_effect(self, target: Path, slot: Path) -> bool: ...
 
     @abstractmethod
-    def is_intact(self, target: Path) -> bool:
+    def is_intact(self, target: Path, slot: Path) -> bool:
         """Whether the target is as this step left it."""
 
     def to_json(self) -> dict[str, Any]:
@@ -56,7 +59,7 @@ class TakeOut(Step):
     def is_in_effect(self, target: Path, slot: Path) -> bool:
         return os.path.lexists(old(slot))
 
-    def is_intact(self, target: Path) -> bool:
+    def is_intact(self, target: Path, slot: Path) -> bool:
         return not os.path.lexists(target) and target.parent.is_dir()
 
 
@@ -74,7 +77,7 @@ class PutIn(Step):
     def is_in_effect(self, target: Path, slot: Path) -> bool:
         return not os.path.lexists(new(slot))
 
-    def is_intact(self, target: Path) -> bool:
+    def is_intact(self, target: Path, slot: Path) -> bool:
         return os.path.lexists(target) and content_digest(target) == self.digest
 
 
@@ -120,16 +123,16 @@ class Patch(Step):
     def do(self, target: Path, slot: Path) -> None:
         old(slot).touch()
         sync(slot.parent)
-        self._write(target, 1)
+        self._write(target, slot, 1)
 
     def undo(self, target: Path, slot: Path) -> None:
-        self._write(target, 0)
+        self._write(target, slot, 0)
         old(slot).unlink()
 
     def is_in_effect(self, target: Path, slot: Path) -> bool:
         return old(slot).exists()
 
-    def is_intact(self, target: Path) -> bool:
+    def is_intact(self, target: Path, slot: Path) -> bool:
         if not target.is_file():
             return False
         status, blank = target.stat(), bytes(len(base64.b64decode(self.signature)))
@@ -142,15 +145,15 @@ class Patch(Step):
                 if status.st_size == self.sizes[side] and all(
                     file.seek(at) == at and file.read(len(data)) == data for at, data in pages
                 ):
-                    # Coarse clocks, as on FAT, round the time that was set.
-                    return side == 0 or abs(status.st_mtime_ns - self.times[1]) <= self._rounding(status.st_mtime_ns)
+                    return side == 0 or self._is_last_write(status.st_mtime_ns, slot)
         return False
 
-    @staticmethod
-    def _rounding(time: int) -> int:
-        return 2 * 10**9 if time % 10**9 == 0 else 1000
+    def _is_last_write(self, modified: int, slot: Path) -> bool:
+        if new(slot).exists():  # the crash came between the last write and the setting of the time
+            return abs(modified - new(slot).stat().st_mtime_ns) <= _COARSEST_CLOCK
+        return abs(modified - self.times[1]) <= (_COARSEST_CLOCK if modified % 10**9 == 0 else 1000)
 
-    def _write(self, target: Path, side: int) -> None:
+    def _write(self, target: Path, slot: Path, side: int) -> None:
         signature = base64.b64decode(self.signature)
         with open(target, "r+b", buffering=0) as file:
 
@@ -168,9 +171,11 @@ class Patch(Step):
                 write(at, bytes(data))
             file.truncate(self.sizes[side])
             os.fsync(file.fileno())
+            new(slot).touch()
             write(self.signature_at, signature)
+            os.utime(target, ns=(target.stat().st_atime_ns, self.times[side]))
             os.fsync(file.fileno())
-        os.utime(target, ns=(target.stat().st_atime_ns, self.times[side]))
+        new(slot).unlink()
 
 
 def step_from_json(entry: dict[str, Any]) -> Step:

@@ -40,7 +40,7 @@ class Transfer:
 
     def __init__(self, feed: Feed, sink: Sink, memory: int, same_codecs: bool) -> None:
         """`same_codecs` says that no setting changes, so that chunks which decode alike can be copied as bytes."""
-        self.feed, self.sink = feed, sink
+        self.feed, self.sink, self._memory = feed, sink, memory
         self.name = shown_path(feed.reader.path)
         rank, element = feed.rank, feed.element_bytes
         chunk_bytes = max(
@@ -95,7 +95,9 @@ class Transfer:
         with ExitStack() as stack:
             scratch = None
             if todo and self.scratch_bytes:
-                scratch = stack.enter_context(closing(Scratch(scratch_folder, self._blocks, self.feed.reader.dtype)))
+                scratch = stack.enter_context(
+                    closing(Scratch(scratch_folder, self._blocks, self.feed.reader.dtype, self._memory))
+                )
                 grid = self.feed.grid
                 passes = plan_blocks(grid, grid.chunks, self.feed.element_bytes, self._block_limit)
                 passes = _grown_along_first(grid, passes, self.feed.element_bytes, self._block_limit // 2)

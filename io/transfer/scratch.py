@@ -22,7 +22,8 @@ class Scratch:
     again for each block.
     """
 
-    def __init__(self, folder: Path, blocks: ChunkGrid, dtype: np.dtype) -> None:
+    def __init__(self, folder: Path, blocks: ChunkGrid, dtype: np.dtype, memory: int) -> None:
+        self._piece_bytes = min(_PIECE_BYTES, memory // 32)
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - closed by close()
         self._blocks, self._dtype = blocks, dtype
         self._pieces: dict[Index, list[tuple[tuple[slice, ...], int]]] = defaultdict(list)
@@ -41,7 +42,7 @@ class Scratch:
 
     def _append(self, block: Index, place: tuple[slice, ...], values: np.ndarray) -> None:
         # In slabs, so that neither writing nor reading needs a second copy of a large piece.
-        slabs = ChunkGrid(values.shape, slab_shape(values.shape, values.itemsize, _PIECE_BYTES))
+        slabs = ChunkGrid(values.shape, slab_shape(values.shape, values.itemsize, self._piece_bytes))
         for slab in slabs.split(whole(values.shape)):
             at = tuple(slice(p.start + s.start, p.start + s.stop) for p, s in zip(place, slab.in_box, strict=True))
             self._pieces[block].append((at, self._file.tell()))

@@ -92,6 +92,7 @@ class N5Factory(Factory):
     def _build(self, spec: ArraySpec, markers: dict[str, Attribute], like: N5Attributes | None) -> N5Attributes:
         if like and spec.codecs != like.spec.codecs:
             spec = replace(spec, codecs=tuple(map(_without_threads, spec.codecs)))
+        markers = {self.units_name if name == "units" else name: value for name, value in markers.items()}
         document = spell_dataset(spec)
         if like:
             document = patched(like.document, spell_dataset(like.spec), document)

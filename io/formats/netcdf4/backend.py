@@ -17,7 +17,7 @@ from .attributes import read_attributes
 from .cut import CutFile
 from .factory import CLASSIC_MODEL_FACTORY, FACTORY, HDF5_FACTORY, Netcdf4Attributes
 from .filters import Filter, to_codec
-from .hdf5 import HDF5_ERRORS, as_text, h5, our_dtype
+from .hdf5 import HDF5_ERRORS, as_text, h5, no_plugins, our_dtype
 from .sources import open_source
 from .structure import Structure
 
@@ -116,6 +116,7 @@ class Netcdf4Backend(FileBackend):
         super().close()
 
 
+@no_plugins()
 def read_filters(properties: Any) -> tuple[Filter, ...]:
     entries = (properties.get_filter(position) for position in range(properties.get_nfilters()))
     return tuple(Filter(entry[0], tuple(entry[2])) for entry in entries)

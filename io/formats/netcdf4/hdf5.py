@@ -1,5 +1,7 @@
 """Small things that every user of h5py here needs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import h5py
@@ -35,3 +37,20 @@ def as_stored(text: Any) -> bytes:
 
 def as_text(value: Any) -> str:
     return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else str(value)
+
+
+@contextmanager
+def no_plugins() -> Iterator[None]:
+    """Importing netCDF4 points HDF5 at plugins built for its own copy of HDF5, which fail in h5py's.
+
+    Merely naming a filter makes HDF5 load its plugin for good, so every call that does goes through this.
+    """
+    with h5._objects.phil:
+        folders = [h5.h5pl.get(position) for position in range(h5.h5pl.size())]
+        for _ in folders:
+            h5.h5pl.remove(0)
+        try:
+            yield
+        finally:
+            for folder in folders:
+                h5.h5pl.append(folder)

@@ -1,7 +1,6 @@
 """Creating datasets and filling them. Chunks are encoded by our pipeline, so HDF5 needs no filter plugin."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from ...engine.strided import SLAB_BYTES
 from .backend import read_filters
 from .factory import Netcdf4Attributes
 from .filters import BUILT_IN, FLETCHER32, SZIP, SZIP_CODINGS, Filter
-from .hdf5 import as_stored, h5
+from .hdf5 import as_stored, h5, no_plugins
 from .sources import has_plain_bytes
 
 TRACK_ORDER = h5.h5p.CRT_ORDER_TRACKED | h5.h5p.CRT_ORDER_INDEXED
@@ -69,6 +68,7 @@ def new_properties(encoding: Netcdf4Attributes) -> Any:
     return properties
 
 
+@no_plugins()
 def set_filters(properties: Any, filters: Sequence[Filter]) -> None:
     if properties.get_nfilters():
         properties.remove_filter(h5.h5z.FILTER_ALL)
@@ -82,27 +82,13 @@ def set_filters(properties: Any, filters: Sequence[Filter]) -> None:
 
 
 def create_dataset(group: Any, name: str | bytes, kind: Any, space: Any, properties: Any) -> Any:
-    with _no_plugins():
+    with no_plugins():
         return h5.Dataset(h5.h5d.create(group.id, as_stored(name), kind, space, dcpl=properties))
 
 
 def new_space(shape: tuple[int, ...], unlimited: frozenset[int]) -> Any:
     limits = tuple(h5.h5s.UNLIMITED if axis in unlimited else size for axis, size in enumerate(shape))
     return h5.h5s.create_simple(shape, limits)
-
-
-@contextmanager
-def _no_plugins() -> Iterator[None]:
-    """Importing netCDF4 points HDF5 at plugins built for its own copy of HDF5, which fail in h5py's."""
-    with h5._objects.phil:
-        folders = [h5.h5pl.get(position) for position in range(h5.h5pl.size())]
-        for _ in folders:
-            h5.h5pl.remove(0)
-        try:
-            yield
-        finally:
-            for folder in folders:
-                h5.h5pl.append(folder)
 
 
 def dataset_sink(dataset: Any, encoding: Netcdf4Attributes) -> Sink:
