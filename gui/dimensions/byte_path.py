@@ -23,7 +23,7 @@ class BytePath(Drawing):
         super().__init__("Byte path")
         self.ordering: Ordering | None = None
         self.inside: Index = ()
-        self._cells: list[tuple[QRectF, Index]] = []
+        self.cells: list[tuple[QRectF, Index]] = []
         self._pointed: Index | None = None
         self.setMinimumHeight(170)
 
@@ -33,7 +33,7 @@ class BytePath(Drawing):
 
     def draw(self, painter: QPainter) -> None:
         ordering, line = self.ordering, self.line
-        self._cells = []
+        self.cells = []
         if ordering is None or 0 in ordering.block:
             return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -55,10 +55,10 @@ class BytePath(Drawing):
         foot = line * (6 if ordering.parts else 3) + 10
         room = QRectF(line + 8, 2 * line + 8, self.width() - line - 16, self.height() - 3 * line - 12 - foot)
         cells = self._lay_out(painter, room, roles, counts)
-        self._cells = [(cells[places[inside]], inside) for inside in path]
+        self.cells = [(cells[places[inside]], inside) for inside in path]
         self._draw_path(painter, ordering)
         self._draw_stream(painter, ordering, path, self.height() - foot + 2)
-        for cell, inside in self._cells:
+        for cell, inside in self.cells:
             if inside == (self.inside if self._pointed is None else self._pointed):
                 mark(painter, cell)
         if ordering.parts:
@@ -88,16 +88,16 @@ class BytePath(Drawing):
         }
 
     def _draw_path(self, painter: QPainter, ordering: Ordering) -> None:
-        shades = [colours.colour(at / max(1, len(self._cells) - 1)) for at in range(len(self._cells))]
-        for (cell, _), shade in zip(self._cells, shades, strict=True):
+        shades = [colours.colour(at / max(1, len(self.cells) - 1)) for at in range(len(self.cells))]
+        for (cell, _), shade in zip(self.cells, shades, strict=True):
             painter.fillRect(cell, theme.blend(0.45, shade))
             outline(painter, cell, theme.blend(0.4))
         fastest = next((axis for axis in reversed(ordering.order) if ordering.block[axis] > 1), 0)
-        for (start, before), (end, after) in itertools.pairwise(self._cells):
+        for (start, before), (end, after) in itertools.pairwise(self.cells):
             is_step = after[fastest] == before[fastest] + 1
             low = QPointF(0, start.height() / 4)
             _arrow(painter, QLineF(start.center() + low, end.center() + low), is_step)
-        for cell, inside in self._cells:
+        for cell, inside in self.cells:
             write(painter, cell.adjusted(0, 0, 0, -cell.height() / 2.6), str(ordering.number(inside)))
 
     def _draw_stream(self, painter: QPainter, ordering: Ordering, path: list[Index], top: float) -> None:
@@ -118,7 +118,7 @@ class BytePath(Drawing):
             cell, ground = QRectF(x, top + line + 3, width, line + 6), colours.colour(at / max(1, len(path) - 1))
             painter.fillRect(cell.adjusted(0, 0, -1, 0), ground)
             write(painter, cell, label, colour=ink_on(ground))
-            self._cells.append((cell, place))
+            self.cells.append((cell, place))
             x += width
 
     def _draw_parts(self, painter: QPainter, ordering: Ordering) -> None:
@@ -141,7 +141,7 @@ class BytePath(Drawing):
                 write(painter, cell, part.name + (f"[{','.join(map(str, index))}]" if index else ""))
 
     def _place_at(self, point: QPointF) -> Index | None:
-        return next((inside for cell, inside in self._cells if cell.contains(point)), None)
+        return next((inside for cell, inside in self.cells if cell.contains(point)), None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointed = self._place_at(event.position())

@@ -22,6 +22,10 @@ _DRAG_PIXELS = 4
 _STEPS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
 
 
+def _present() -> QColor:
+    return theme.blend(0.7, BLUE)
+
+
 class ChunkMap(SheetView):
     picked = Signal(object)
     lines_above, lines_below = 1.0, 1.3
@@ -69,11 +73,12 @@ class ChunkMap(SheetView):
         if plane.damaged[at]:
             fill(painter, cell, theme.state_look(State.DAMAGED))
         elif plane.scale.colouring == Colouring.STATE:
-            painter.fillRect(cell, BLUE)
+            painter.fillRect(cell, _present())
         else:
             painter.fillRect(cell, ground := colours.colour(plane.shades[at]))
             text = plane.scale.text(plane.measures[at]) if cell.height() > self.line + 2 else ""
-            if text and cell.width() > painter.fontMetrics().horizontalAdvance(text) + 4:
+            cell = cell.intersected(self.area(tuple(map(range, plane.sheet.grid.shape)))) if text else cell
+            if text and cell.height() > self.line and cell.width() > painter.fontMetrics().horizontalAdvance(text) + 4:
                 write(painter, cell, text, colour=ink_on(ground))
 
     def _draw_raster(self, painter: QPainter, plane: Plane) -> None:
@@ -99,12 +104,13 @@ class ChunkMap(SheetView):
             self._raster = key, QImage(pixels.data, len(across), len(down), QImage.Format.Format_ARGB32).copy()
         painter.drawImage(frame, self._raster[1])
         xs, ys, _ = self._centres(plane, np.flatnonzero(plane.damaged))
-        for x, y in list(zip(xs.tolist(), ys.tolist(), strict=True))[:: 1 + len(xs) // 500]:
+        _, apart = np.unique(ys // 8 * frame.right() + xs // 8, return_index=True)
+        for x, y in zip(xs[apart].tolist(), ys[apart].tolist(), strict=True):
             fill(painter, spot := QRectF(x - 4, y - 4, 8, 8), theme.state_look(State.DAMAGED))
             outline(painter, spot, theme.danger())
 
     def _pixels(self, plane: Plane, numbers: np.ndarray) -> np.ndarray:
-        sound = BLUE.rgba() if plane.scale.colouring == Colouring.STATE else colours.pixels(plane.shades[numbers])
+        sound = _present().rgba() if plane.scale.colouring == Colouring.STATE else colours.pixels(plane.shades[numbers])
         return np.where(plane.damaged[numbers], theme.danger().rgba(), sound)
 
     def _centres(self, plane: Plane, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,7 +139,7 @@ class ChunkMap(SheetView):
         entries: list[tuple[Look, str]] = []
         damaged = int(plane.damaged.sum())
         if scale.colouring == Colouring.STATE or scale.low == scale.high:
-            present = BLUE if scale.colouring == Colouring.STATE else colours.colour(0.5)
+            present = _present() if scale.colouring == Colouring.STATE else colours.colour(0.5)
             entries.append(((present, None), f"{len(plane.rows) - damaged:,} present"))
         else:
             for end, text in enumerate((scale.text(scale.low), scale.text(scale.high))):

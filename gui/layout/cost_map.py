@@ -16,6 +16,7 @@ class CostMap(SheetView):
 
     dragged = Signal(object)
     lines_above, lines_below = 1.0, 1.2
+    most_lopsided = 1.5
 
     def __init__(self, title: str) -> None:
         super().__init__(f"{title} read cost")

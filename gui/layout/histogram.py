@@ -33,7 +33,7 @@ class SizeHistogram(Drawing):
         write(painter, row(bars.top() - line), scale.text(scale.high), LEFT)
         write(painter, row(bars.bottom()), scale.text(scale.low), LEFT)
         counts = scale.histogram.tolist()
-        write(painter, row(bars.bottom() + line + 4), f"longest bar {max(counts):,}", RIGHT, theme.blend(0.7))
+        write(painter, row(bars.bottom() + line + 4), f"peak: {max(counts):,}", RIGHT, theme.blend(0.7))
         height = bars.height() / len(counts)
         for at, count in enumerate(counts):
             shade = BLUE if scale.colouring == Colouring.STATE else colours.colour((at + 0.5) / len(counts))

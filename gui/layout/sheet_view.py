@@ -11,14 +11,14 @@ from ...model.layout.vocabulary import Box, ChunkGrid, edges, positions
 from .. import theme
 from .drawing import LEFT, RIGHT, Drawing, outline, write, write_upright
 
-_CLOSEST_LINES = 4
-# A sheet more lopsided than this against its frame is stretched to fill it.
-_MOST_LOPSIDED = 4
+_CLOSEST_LINES = 3
 
 
 class SheetView(Drawing):
     lines_above = 0.0
     lines_below = 0.0
+    most_lopsided = 4.0
+    """A sheet that is more lopsided than this against its frame is stretched to fill it."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -61,9 +61,9 @@ class SheetView(Drawing):
         frame = QRectF(room)
         if self.sheet and self.sheet.y is None:
             frame.setHeight(min(room.height(), 5 * line))
-        elif 1 <= lopsided < _MOST_LOPSIDED:
+        elif 1 <= lopsided < self.most_lopsided:
             frame.setHeight(room.height() / lopsided)
-        elif 1 / _MOST_LOPSIDED < lopsided < 1:
+        elif 1 / self.most_lopsided < lopsided < 1:
             frame.setWidth(room.width() * lopsided)
         frame.moveCenter(room.center())
         return QRectF(frame.toRect())
@@ -131,7 +131,9 @@ class SheetView(Drawing):
         painter.setClipRect(frame.adjusted(-1, -1, 1, 1))
         self.draw_cells(painter, sheet)
         self._draw_overhang(painter, sheet)
-        self._draw_lines(painter, sheet, sheet.grid, QPen(theme.blend(0.55), 1))
+        faint = theme.foreground()
+        faint.setAlpha(110)
+        self._draw_lines(painter, sheet, sheet.grid, QPen(faint, 1))
         if sheet.shards:
             self._draw_lines(painter, sheet, sheet.shards, QPen(theme.foreground(), 2.5))
         outline(painter, frame, theme.blend(0.55))

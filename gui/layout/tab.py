@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabWidget, QWidget
 from ...model.layout.layout_model import LayoutModel
 from ...model.layout.plane import Colouring
 from ...model.node_view import NodeView
+from ...model.text import tooltip
 from ...model.workspace import Workspace
 from ..node_tab import NodeTab
 from ..widgets import Notice, Placeholder, PlainLabel, column
@@ -89,3 +90,4 @@ class LayoutTab(NodeTab):
 
     def _show_way(self) -> None:
         self.way.setText("  ›  ".join(f"{step} {text}".replace("\n", "\\n") for step, text in self.model.way))
+        self.way.setToolTip(tooltip("\n".join(map(": ".join, self.model.way))))

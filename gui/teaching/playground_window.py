@@ -37,6 +37,7 @@ class PlaygroundWindow(QDialog):
         self.metadata.setAccessibleName("Metadata")
         self.metadata.setToolTip("The array's metadata. Lines that the last change touched are tinted.")
         self.metadata.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.metadata.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.metadata.setTabStopDistance(self.metadata.fontMetrics().horizontalAdvance("  "))
         self.stored, self.decoded = HexView("File bytes"), HexView("Decoded chunk bytes")
         self.save = button(
@@ -47,7 +48,7 @@ class PlaygroundWindow(QDialog):
         views.addWidget(self.metadata, 0, 1, 2, 1)
         views.addLayout(row(self.stored, self.decoded), 1, 0)
         self.files.setFixedWidth(self.fontMetrics().height() * 15)
-        for at, (across, down) in enumerate(((5, 3), (2, 2))):
+        for at, (across, down) in enumerate(((2, 3), (1, 2))):
             views.setColumnStretch(at, across)
             views.setRowStretch(at, down)
         foot = row(self.remark, self.save)
@@ -76,7 +77,7 @@ class PlaygroundWindow(QDialog):
             name = specimen.settings.store_name
             with QSignalBlocker(self.files):
                 self.files.fill([(file or name, byte_size(len(data))) for file, data in specimen.files.items()])
-            self._show_metadata("\n".join(f"// {title}\n{text}" for title, text in specimen.metadata.items()))
+            self._show_metadata(specimen.metadata)
 
     def _show_metadata(self, text: str) -> None:
         before = self.metadata.toPlainText().splitlines()

@@ -102,5 +102,5 @@ def index_fields(data: memoryview, level: ShardLevel, origin: Index, extent: Ind
             if at + 8 <= len(data):
                 number = int.from_bytes(data[at : at + 8], endian)
                 value = "absent" if number == ABSENT else f"{number:,}"
-                found.append(Field(at, 8, f"{what} of inner chunk {list(entry)}", value, first))
+                found.append(Field(at, 8, f"{what} of {list(entry)}", value, first))
     return sorted(found)

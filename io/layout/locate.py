@@ -47,9 +47,14 @@ def locate(layout: Layout, element: Index, trace: Trace | None = None) -> Locati
     trace = trace or trace_chunk(layout, chunk)
     inside, plain, location = trace.inside(element), trace.plain, trace.location
     span = _plain_span(layout, trace, inside)
-    in_file = trace.positions(trace.stored, element) if trace.stored and trace.stored.placement else []
+    own = plain.data[span.start : span.stop] if span is not None and plain and plain.data is not None else None
+    own = own if own is not None and len(own) == len(span or ()) else None
+    in_file = trace.positions(trace.stored, element) if own and trace.stored and trace.stored.placement else []
     is_whole = bool(in_file) and in_file[-1] - in_file[0] == len(in_file) - 1
-    has_bytes = span is not None and plain is not None and plain.data is not None
+    if trace.failure:
+        value = value_text(np.frombuffer(own, layout.spec.dtype)[0]) if own else None
+    else:
+        value = _value(layout, trace, element)
     return Location(
         element,
         chunk,
@@ -62,8 +67,8 @@ def locate(layout: Layout, element: Index, trace: Trace | None = None) -> Locati
         None if span is None else span.start,
         None if span is None else len(span),
         location.offset + in_file[0] if is_whole and location and location.offset is not None else None,
-        plain.data[span.start : span.stop][:_BYTES_SHOWN].hex(" ") if has_bytes else None,  # pyright: ignore
-        None if trace.failure else _value(layout, trace, element),
+        None if own is None else own[:_BYTES_SHOWN].hex(" "),
+        value,
         trace.failure and str(trace.failure),
     )
 

@@ -138,6 +138,9 @@ def _fetch(layout: Layout, trace: Trace) -> int:
         data = layout.read(file, offset or 0, length)
     trace.stored = Stage("stored", as_bytes(data), seconds=time.perf_counter() - started, file_offset=offset)
     trace.stages.append(trace.stored)
+    if isinstance(layout.source, StridedSource):  # plain already, so what is left of a cut slab can be placed
+        trace.stored.placement = Placement(layout.extent(trace.chunk), layout.spec.order, layout.spec.dtype.itemsize)
+        trace.plain = trace.stored
     if not len(data) or len(data) < length:
         raise DecodeFailure("file", f"it holds {len(data):,} of the {length:,} bytes" if length else "it is empty")
     return skipped

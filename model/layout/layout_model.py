@@ -49,13 +49,27 @@ class LayoutModel(QObject):
         self._wants_byte_map = False
         self._arriving: tuple[str, Index, int] | None = None
         self._forget()
+        workspace.view_changed.connect(self._halt_if_stale)
         workspace.opened.connect(self._watch)
         for document in workspace.documents:
             self._watch(document)
 
-    def _forget(self) -> None:
+    def _halt(self) -> None:
         for loader in self._loaders:
             loader.cancel()
+
+    @property
+    def _is_stale(self) -> bool:
+        view = self.view
+        return not view or view is not self.workspace.view or view.node.store.backend is not view.document.store.backend
+
+    def _halt_if_stale(self) -> None:
+        """A hidden tab catches up only when it is shown, and by then the store that it was reading may be closed."""
+        if self._is_stale:
+            self._halt()
+
+    def _forget(self) -> None:
+        self._halt()
         self.layout = None
         self.census: Census | None = None
         self.plane: Plane | None = None
@@ -68,6 +82,7 @@ class LayoutModel(QObject):
 
     def _watch(self, document: Document) -> None:
         document.marks_changed.connect(self._load_plane)
+        document.reopened.connect(self._halt_if_stale)
 
     def follow_view(self) -> None:
         view, previous = self.workspace.view, self.view
@@ -112,7 +127,8 @@ class LayoutModel(QObject):
     def _counted(self, census: Census) -> None:
         self.census = census
         self.census_changed.emit()
-        self._load_plane()
+        if census.is_complete or not self._mapper.is_busy:  # cancelling each partial map would show none
+            self._load_plane()
 
     @property
     def tiers(self) -> list[Tier]:
@@ -156,7 +172,7 @@ class LayoutModel(QObject):
         self._load_byte_map()
 
     def select(self, element: Index | None) -> None:
-        if self.layout and element is not None and holds(self.layout, element) and self.view is self.workspace.view:
+        if self.layout and element is not None and holds(self.layout, element) and not self._is_stale:
             self.workspace.select_element(self.layout.from_stored(element))
 
     def select_in_stage(self, stage: Stage, position: int) -> None:
@@ -187,7 +203,7 @@ class LayoutModel(QObject):
 
     def follow_element(self) -> None:
         layout = self.layout
-        if layout is None or self.view is not self.workspace.view:
+        if layout is None or self._is_stale:
             return
         self.element = layout.to_stored(self.workspace.element)
         chunk, before = layout.grid.chunk_of(self.element), self._chunk

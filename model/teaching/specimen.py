@@ -75,14 +75,22 @@ class Specimen:
             }
             with open_store(path) as store:
                 array = store.array(_NODE)
-                self.values, self.metadata = array[...], array.metadata_text()
+                self.values, documents = array[...], array.metadata_text()
                 self._layout = layout = Layout(array)
                 self.traces = {chunk: trace_chunk(layout, chunk) for chunk in layout.grid}
                 one_in_each = {layout.file_of(chunk): chunk for chunk in layout.grid}
                 self._maps = {file: map_file(layout, chunk) for file, chunk in one_in_each.items()}
+        self.metadata = "\n".join(f"// {title}\n{_folded(text)}" for title, text in documents.items())
         rank = layout.spec.rank
-        self.sheet = Sheet(layout.grid, layout.shard_grid, layout.labels, rank - 2 if rank > 1 else None, rank - 1)
         self.has_chunks = layout.spec.chunks is not None
+        self.sheet = Sheet(
+            layout.grid,
+            layout.shard_grid,
+            layout.labels,
+            rank - 2 if rank > 1 else None,
+            rank - 1,
+            has_overhang=self.has_chunks and not layout.encoding.pipeline.crops_edges,
+        )
 
     def file_stage(self, file: str) -> Stage:
         """A whole file, with all that is known of its parts."""
@@ -143,3 +151,8 @@ class Specimen:
 
     def _chunks_in(self, file: str) -> tuple[Index, ...]:
         return tuple(chunk for chunk in self.traces if self._layout.file_of(chunk) == file)
+
+
+def _folded(text: str) -> str:
+    """With each list of plain values on one line, so that the whole document fits the window."""
+    return re.sub(r"\[\s+([^][{}]*?)\s+\]", lambda found: f"[{' '.join(found[1].split())}]", text)

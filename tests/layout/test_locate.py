@@ -76,7 +76,7 @@ def test_a_shard_shows_its_index_and_gaps(make):
     assert totals == {Kind.DATA: len(content) - 132, Kind.GAP: 6, Kind.INDEX: 132}
     index = trace.stages[0]
     fields = {field.label: field.value for field in index.fields}
-    assert fields["offset of inner chunk [0, 1, 1]"] == f"{trace.location.offset:,}"
+    assert fields["offset of [0, 1, 1]"] == f"{trace.location.offset:,}"
     assert fields["crc32c checksum"] == content[-4:].hex(" ")
     assert trace.element(index, 16 * 7) == (2, 3, 4)
 
@@ -100,6 +100,15 @@ def test_a_damaged_chunk_shows_the_stage_that_fails(make, name, file, at, failin
     assert (trace.failure.stage, [stage.name for stage in trace.stages]) == (failing, reached)
     assert trace.stages[-1].fields
     assert (found.state, found.value) == ("damaged", None)
+
+
+def test_what_is_left_of_a_truncated_variable_is_still_found(make):
+    path = make("netcdf3 records").path
+    path.write_bytes(path.read_bytes()[:-6])
+    with open_store(path) as store:
+        kept, lost = (locate(Layout(store["v"]), (4, 6, at)) for at in (6, 7))
+        assert (kept.value, kept.file_offset) == (str(store["v"][4, 6, 6]), path.stat().st_size - 6)
+    assert (lost.state, lost.value, lost.bytes, lost.file_offset) == ("damaged", None, None, None)
 
 
 def test_blosc_and_n5_headers_are_labelled(tmp_path, make):
