@@ -75,7 +75,7 @@ class N5Pipeline(Pipeline):
         if header.shape != shape and not (
             within and all(s.stop <= n for s, n in zip(within, header.shape, strict=True))
         ):
-            block, values = values, dtypes.filled(shape, values.dtype, None)
+            block, values = values, dtypes.filled(shape, dtypes.native(self.dtype), None)
             values[tuple(map(slice, header.shape))] = block
         return values[within] if within else values
 
