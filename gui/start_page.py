@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCommandLinkButton, QGridLayout, QLabel, QListWidget, QWidget
+from PySide6.QtWidgets import QCommandLinkButton, QGridLayout, QLabel, QListWidget, QSizePolicy, QWidget
 
 from ..model.recent import RecentStores
 from ..model.samples import SAMPLE_NOTES
@@ -53,6 +53,8 @@ class StartPage(QWidget):
         middle = QWidget()
         middle.setLayout(self.body)
         middle.setFixedWidth(760)
+        # Hidden behind a store, the page must not hold the middle of the window open.
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setLayout(row(None, column(None, middle, None), None, margin=12))
         recent.changed.connect(self._show_recent)
         self._show_recent()

@@ -117,7 +117,7 @@ def _trial(array: Array, request: EncodingRequest, made: ArrayAttributes, sample
     pairs = list(zip(encoded, samples, strict=True))
     _, decoding = _timed(lambda: [np.ascontiguousarray(pipeline.decode(data, s.shape), s.dtype) for data, s in pairs])
     codecs = chain_text(made.spec.codecs)
-    codecs = codecs if request.keepbits is None else f"keep {request.keepbits} bits → {codecs}"
+    codecs = codecs if request.keepbits is None else f"{request.keepbits} bits + {codecs}"
     ratio = size / max(1, sum(map(len, encoded)))
     return Trial(request, codecs, made.spec.order_name, ratio, size / encoding, size / decoding, error, not request)
 

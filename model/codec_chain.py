@@ -20,11 +20,17 @@ class CodecChain(QAbstractListModel):
         super().__init__(parent)
         self.codecs: list[Codec] = []
         self.offered: Mapping[str, CodecInfo] = {}
+        self.is_open = False
+        """True while it stands for many arrays, each keeping the codecs that it has."""
 
-    def reset(self, codecs: Sequence[Codec], offered: Mapping[str, CodecInfo]) -> None:
+    def reset(self, codecs: Sequence[Codec], offered: Mapping[str, CodecInfo], is_open: bool = False) -> None:
         self.beginResetModel()
-        self.codecs, self.offered = list(codecs), offered
+        self.codecs, self.offered, self.is_open = list(codecs), offered, is_open
         self.endResetModel()
+
+    def clear(self) -> None:
+        self.reset((), self.offered)
+        self.edited.emit()
 
     def rowCount(self, parent: AnyIndex = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.codecs)
@@ -38,7 +44,7 @@ class CodecChain(QAbstractListModel):
 
     def add(self, name: str) -> int:
         """Add a codec where its kind belongs, and return its row. A compressor takes the place of another."""
-        info = self.offered[name]
+        info, self.is_open = self.offered[name], False
         codec = Codec(name, {p.name: p.default for p in info.parameters if p.default is not None})
         places = [self._place(other) for other in self.codecs]
         if info.role == Role.COMPRESSOR and _PLACES[info.role] in places:

@@ -41,7 +41,9 @@ class EncodingDraft(QObject):
         self.factory = factory or (view.node.factory if view else None)
         offered = self.factory.codecs if self.factory else {}
         own = array and self.factory is array.factory
-        self.chain.reset([c for c in array.spec.codecs if own or c.name in offered] if array else (), offered)
+        self.chain.reset(
+            [c for c in array.spec.codecs if own or c.name in offered] if array else (), offered, is_open=not array
+        )
         self._present_codecs = list(self.chain.codecs)
         self.present = present_fields(array) if array and own else {}
         self.fields, self._codecs_touched = {}, False

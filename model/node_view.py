@@ -1,5 +1,6 @@
 """The selected node, with everything loaded that the GUI thread will ask of it."""
 
+import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from .document import Document
 
 _NODES_SEARCHED = 200
+_ARRAYS_PROBED = 8
 
 
 @dataclass(eq=False)
@@ -80,4 +82,13 @@ def first_to_show(store: Store) -> str:
         is_picture = min(2, sum(size > 1 for size in array.shape))
         return array.size > 0, array.dtype.kind in "biufc", is_data, is_picture, array.size
 
-    return max(arrays, key=appeal).path if arrays else store.opened_at
+    ranked = sorted(arrays, key=appeal, reverse=True)
+    pictures = [array for array in ranked[:_ARRAYS_PROBED] if appeal(array)[:4] == appeal(ranked[0])[:4]]
+    return next((array.path for array in itertools.chain(filter(_has_data, pictures), ranked)), store.opened_at)
+
+
+def _has_data(array: Array) -> bool:
+    try:
+        return next(array.source.present(), None) is not None
+    except (ChunkscopeError, OSError):
+        return False

@@ -14,7 +14,7 @@ from .value_table import AnyIndex
 __all__ = ["SORT_ROLE", "Trial", "TrialTable"]
 
 SORT_ROLE = Qt.ItemDataRole.UserRole
-_HEADINGS = ("Codecs", "Order", "Ratio", "Write MB/s", "Read MB/s", "Largest error")
+_HEADINGS = ("Codecs", "Order", "Ratio", "Write", "Read", "Error")
 _ROOT = QModelIndex()
 
 
@@ -40,7 +40,7 @@ class TrialTable(QAbstractTableModel):
 
         self.clear()
         self.status_changed.emit("Trying codecs on a sample of this array's chunks…")
-        done = "Speeds are for one core, on a sample of this array's chunks. Click a row or a point to adopt it."
+        done = "Click one to adopt it. Speeds are MB/s on one core; the error is the largest."
         self._loader.request(work, lambda _: self.status_changed.emit(done), self.status_changed.emit)
 
     def _add(self, progress: Progress, trial: Trial) -> None:

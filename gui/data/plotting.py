@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyqtgraph
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
@@ -27,14 +28,17 @@ class LabelledAxis(pg.AxisItem):
         self.setStyle(maxTextLevel=0, maxTickLevel=0, tickLength=4)
         self._name_of: Callable[[float], str | None] = lambda _: None
         self._cells: int | None = None
+        self._ruler: np.ndarray | None = None
+        self._round_labels: dict[float, str] = {}
 
     def show_numbers(self, title: str, name_of: Callable[[float], str | None]) -> None:
-        self._name_of, self._cells = name_of, None
+        self._name_of, self._cells, self._ruler = name_of, None, None
         self._retitle(title)
 
     def show_dimension(self, axis: Axis, span: range) -> None:
         """Cell i of the span is centred on i. Uneven coordinates keep even cells, with true labels."""
         self._name_of, self._cells = lambda at: axis.label(span[int(at)]) or str(span[int(at)]), len(span)
+        self._ruler = axis.ruler(span)
         self._retitle(f"{axis.name} ({axis.units})" if axis.units and axis.label(span.start) else axis.name)
 
     def _retitle(self, title: str) -> None:
@@ -48,22 +52,44 @@ class LabelledAxis(pg.AxisItem):
         low, high = sorted((minVal, maxVal))
         if not (size > 0 and low < high and math.isfinite(high - low)):
             return []
-        across = self.orientation == "bottom"
-        widest = len(self._name_of(0) or "") if self._cells else 0
-        room = max(70, 8 * widest + 40) if across else 45
-        wanted = (high - low) * room / size
-        step = next(
-            f * 10 ** math.floor(math.log10(wanted))
-            for f in (1, 2, 5, 10, 20)
-            if f * 10 ** math.floor(math.log10(wanted)) >= wanted
-        )
+        widest = len(self._name_of(0) or "") if self._cells and self._ruler is None else 0
+        count = size / (max(60, 8 * widest + 40) if self.orientation == "bottom" else 40)
+        self._round_labels = self._round_coordinates(low, high, count)
+        step = _round_step((high - low) / count)
         if self._cells is not None:
             step, low, high = max(1, step), max(0, low), min(self._cells - 1, high)
-        return [(step, [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)])]
+        return [(step, list(self._round_labels) or _multiples(step, low, high))]
+
+    def _round_coordinates(self, low: float, high: float, count: float) -> dict[float, str]:
+        """Ticks at round coordinates, which may lie between cells. Empty where they would crowd or mislead."""
+        if self._ruler is None or high - low < 2 * count:
+            return {}
+        cells, order = np.arange(len(self._ruler)), 1 if self._ruler[-1] > self._ruler[0] else -1
+        first, last = sorted(np.interp([low, high], cells, self._ruler).tolist())
+        shown = min(high, len(cells)) - max(low, 0)
+        if not (first < last and math.isfinite(last - first)):
+            return {}
+        values = _multiples(_round_step((last - first) / max(2, count * shown / (high - low))), first, last)
+        places = np.interp(values, self._ruler[::order], cells[::order])
+        is_roomy = len(values) > 1 and np.abs(np.diff(places)).min() > (high - low) / count / 2
+        return (
+            {place: f"{value:.10g}" for place, value in zip(places.tolist(), values, strict=True)} if is_roomy else {}
+        )
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         digits = max((math.ceil(math.log10(abs(value) / spacing + 1)) + 1 for value in values), default=1)
-        return [one_line(self._name_of(value) or f"{value:.{max(6, digits)}g}", 30) for value in values]
+        names = (self._round_labels.get(v) or self._name_of(v) or f"{v:.{max(6, digits)}g}" for v in values)
+        return [one_line(name, 30) for name in names]
+
+
+def _round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, 20… times a power of ten that is large enough."""
+    power = 10.0 ** math.floor(math.log10(max(least, 1e-300)))
+    return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= least)
+
+
+def _multiples(step: float, low: float, high: float) -> list[float]:
+    return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 class Patches(pg.GraphicsObject):

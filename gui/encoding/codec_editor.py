@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -64,6 +65,8 @@ class CodecEditor(QWidget):
             action = self.menu.addAction(info.name + " (lossy)" * info.lossy)
             action.setToolTip(info.summary)
             action.triggered.connect(lambda _=False, name=info.name: self._select(self._chain.add(name)))
+        self.menu.addSeparator()
+        self.menu.addAction("No codecs").triggered.connect(self._chain.clear, Qt.ConnectionType.QueuedConnection)
         self._select(len(self._chain.codecs) - 1)
 
     def _select(self, at: int) -> None:
@@ -84,11 +87,12 @@ class CodecEditor(QWidget):
         codec = self._chain.codecs[self._row] if 0 <= self._row < len(self._chain.codecs) else None
         info = codec and self._chain.offered.get(codec.name)
         if codec is None or info is None:
-            note = (
-                "This codec cannot be written, so it has no settings here."
-                if codec
+            empty = (
+                "Each array keeps its codecs, until you add one."
+                if self._chain.is_open
                 else "No codecs: bytes are stored as they are."
             )
+            note = "This codec cannot be written, so it has no settings here." if codec else empty
             self.form.addRow(PlainLabel(note, wrap=True))
             return
         for parameter in info.parameters:

@@ -68,7 +68,10 @@ class EncodingTab(NodeTab):
 
     def _show_verdict(self) -> None:
         verdict = self.check.verdict
-        self.verdict.say(verdict.lines, verdict.is_refusal)
+        is_staged = self._view and self._view.node.is_edited and not self.draft.request()
+        self.verdict.say(
+            ["The staged changes are shown. Save writes them."] if is_staged else verdict.lines, verdict.is_refusal
+        )
         self.stage.setEnabled(bool(verdict.changes))
         recipe = self._view and verdict.lossy_recipe(self._view.path)
         self.errors.show_errors(self._view, recipe)
@@ -77,6 +80,7 @@ class EncodingTab(NodeTab):
 
     def _stage(self) -> None:
         assert self._view
+        self.form.setFocus()  # the button is about to be disabled
         try:
             self._view.document.stage(self.check.verdict.changes)
         except Refusal as refusal:

@@ -31,11 +31,14 @@ class TrialsView(QWidget):
         self.table.sortByColumn(_RATIO_COLUMN, Qt.SortOrder.DescendingOrder)
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.table.header().setSortIndicatorShown(False)  # room for it in every column would crowd out the names
+        self.table.header().setMinimumSectionSize(30)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.table.selectionModel().selectionChanged.connect(self._adopt)
 
         axes = {side: LabelledAxis(side) for side in ("bottom", "left")}
-        axes["bottom"].show_numbers("read MB/s", lambda power: f"{10**power:,.0f}")
+        axes["bottom"].show_numbers("read MB/s", lambda _: None)
+        axes["bottom"].setTicks([[(power, ("1", "10", "100", "1k", "10k", "100k")[power]) for power in range(6)]])
         axes["left"].show_numbers("ratio", lambda _: None)
         for axis in axes.values():
             axis.setTextPen(theme.foreground())
@@ -51,8 +54,8 @@ class TrialsView(QWidget):
         self.status = ElidedLabel()
         top, results = row(self.start, self.status), row(self.table, self.plot)
         top.setStretch(1, 1)
-        results.setStretch(0, 2)
-        results.setStretch(1, 1)
+        results.setStretch(0, 5)
+        results.setStretch(1, 2)
         self.plot.setMinimumWidth(170)
         self.setLayout(column(top, results, margin=4))
         self.model.status_changed.connect(self.status.setText)

@@ -92,7 +92,7 @@ class EncodingRequest:
 
     def __str__(self) -> str:
         parts = [
-            " → ".join(map(str, value)) or "no codecs"
+            " + ".join(map(str, value)) or "no codecs"
             if name == "codecs"
             else f"{name.replace('_', ' ')} {spelled(value)}"
             for name, value in self.given.items()

@@ -33,7 +33,7 @@ def _spelled(value: Any) -> str:
 
 
 def chain_text(codecs: Iterable[Codec]) -> str:
-    return " → ".join(map(str, codecs)) or "none"
+    return " + ".join(map(str, codecs)) or "none"
 
 
 class Role(StrEnum):

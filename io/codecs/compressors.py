@@ -143,12 +143,12 @@ class Blosc(Compressor):
     def encode(self, data: Buffer) -> Buffer:
         width = self.settings.get("typesize") or (data.itemsize if isinstance(data, np.ndarray) else 1)
         shuffle = self.settings.get("shuffle", 1)
+        data = as_bytes(data)
         return imagecodecs.blosc_encode(
-            as_bytes(data),
+            np.frombuffer(data, f"V{1 if len(data) % width else width}"),  # it takes the element size from here
             self.settings.get("clevel", 5),
             compressor=self.settings.get("cname", "lz4"),
             shuffle=(2 if width == 1 else 1) if shuffle == -1 else shuffle,
-            typesize=width,
             blocksize=self.settings.get("blocksize", 0),
             numthreads=1,
         )

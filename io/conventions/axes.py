@@ -73,6 +73,17 @@ class Axis:
             return value_text(self.coordinates[index], self.meaning)
         return "" if self.step is None else f"{self.start + index * self.step:.7g}"
 
+    def ruler(self, span: range) -> np.ndarray | None:
+        """The coordinates of a span as plain numbers, if they only rise or only fall."""
+        if self.coordinates is None:
+            return None if self.step is None else self.start + self.step * np.arange(span.start, span.stop, dtype=float)
+        values, meaning = self.coordinates[span.start : span.stop], self.meaning
+        if values.dtype.kind not in "iuf" or np.ma.is_masked(values) or (meaning and (meaning.clock or meaning.labels)):
+            return None
+        numbers = values.data.astype(float)
+        is_ordered = np.isfinite(numbers).all() and abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1
+        return numbers if is_ordered else None
+
     def label_with_units(self, index: int) -> str:
         label = self.label(index)
         return f"{label} {self.units}".rstrip() if label else ""

@@ -61,3 +61,14 @@ def test_chunks_as_people_type_them(text):
 @pytest.mark.parametrize("word", ["BLOSC:ZSTD,7", "blosc:clevel=7,cname=zstd", " blosc:zstd:7 "])
 def test_codecs_as_people_type_them(word):
     assert EncodingRequest([word]).chain(factory_for("zarr3")) == [Codec("blosc", {"cname": "zstd", "clevel": 7})]
+
+
+@pytest.mark.parametrize("kind", CHUNKED_FORMATS)
+def test_blosc_shuffles_by_the_element_size(kind):
+    values = np.arange(10_000, dtype="float32")
+
+    def size(shuffle):
+        spec = ArraySpec(values.shape, values.dtype, values.shape, codecs=(Codec("blosc", {"shuffle": shuffle}),))
+        return len(factory_for(kind).create(spec).attributes.pipeline.encode(values))
+
+    assert size(1) < size(0) / 4

@@ -92,7 +92,7 @@ def test_one_writer_at_a_time(tmp_path, run):
 def test_hdf5s_own_lock_is_respected(tmp_path, monkeypatch, mode, limit):
     monkeypatch.setattr(single_file, "IN_PLACE_ABOVE", limit)
     path = foreign_store(tmp_path, "netcdf4")
-    with open_store(path) as store, netCDF4.Dataset(path, mode), pytest.raises(Refusal, match="has .* open"):
+    with open_store(path) as store, netCDF4.Dataset(path, mode), pytest.raises(Refusal, match="Close it there"):
         save(store.with_changes([NOTE]))
 
 
