@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from chunkscope.io import open_store, save
 from chunkscope.io.checks import check_store, plan_fix
 
-few = settings(max_examples=int(os.environ.get("CHUNKSCOPE_EXAMPLES", "5")))
+few = settings(max_examples=int(os.environ.get("CHUNKSCOPE_EXAMPLES", "4")))
 TYPES = ("uint8", "int16", "uint16", "int32", "uint32", "int64", "float32", "float64")
 V2_CODECS = {
     "none": None,

@@ -18,7 +18,7 @@ class RepairDialog(QDialog):
         super().__init__(parent)
         self._diagnosis, self._finding, self._loader = diagnosis, finding, Latest()
         self.setWindowTitle(one_line(f"Repair {shown_path(finding.node)}").replace("[*]", "[*][*]"))
-        self.resize(1000, 660)
+        self.resize(1200, 620)
         self.choices = TextTable("Repairs", ("Repair", ""), widest=720)
         self.choices.setHeaderHidden(True)
         items = self.choices.fill([(repair.summary, _standing(repair)) for repair in finding.repairs])

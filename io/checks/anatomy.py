@@ -184,10 +184,18 @@ def _blosc(start: bytes) -> Codec:
 
 
 def _decoded(codec: Codec, data: memoryview, sizes: list[int | None]) -> memoryview | None:
+    """None unless the stream takes up all the data: what follows it may be a checksum that has failed."""
     stage = stage_for(codec)
-    for size in (None,) if codec.name in CHECKSUMS else dict.fromkeys((*sizes, None)):
-        try:
-            return as_bytes(stage.decode(data, size))
-        except Exception:  # each library has its own exceptions for bad input
-            continue
+    if codec.name in CHECKSUMS:
+        return _attempt(stage, data, None)
+    for size in dict.fromkeys((*sizes, None)):
+        if (inside := _attempt(stage, data, size)) is not None:
+            return inside if _attempt(stage, data[:-1], size) != inside else None
     return None
+
+
+def _attempt(stage: ByteStage, data: memoryview, size: int | None) -> memoryview | None:
+    try:
+        return as_bytes(stage.decode(data, size))
+    except Exception:  # each library has its own exceptions for bad input
+        return None

@@ -5,6 +5,8 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from .. import paths
 from ..errors import ChunkscopeError, explain
 from ..nodes import Array, BrokenNode, Node
@@ -122,7 +124,8 @@ def _run(stage: Stage, subject: Subject) -> list[_Raised]:
     for rule in RULES.values():
         if rule.stage == stage:
             try:
-                faults = list(rule.test(subject))
+                with np.errstate(all="ignore"):  # misread bytes are full of NaN and infinity
+                    faults = list(rule.test(subject))
             except (OSError, ChunkscopeError, MemoryError) as error:
                 subject.progress.check()
                 return [_Raised(RULES["unreadable"], Fault(f"It could not be checked: {explain(error)}"), [])]

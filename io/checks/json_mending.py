@@ -66,7 +66,11 @@ def _without_tail(text: str) -> Iterator[Mending]:
     if tail and _is_object(head):
         is_rival = _is_object(tail) and not jsontext.same(jsontext.loads(tail), jsontext.loads(head))
         summary = f"Keep the first complete document and set aside what follows: {shortened(tail, 40)!r}"
-        yield Mending("first", summary, head.encode(), not is_rival)
+        joined = head[:-1] + tail
+        closes_early = tail.startswith(",") and _is_object(joined)
+        yield Mending("first", summary, head.encode(), not (is_rival or closes_early))
+        if closes_early:
+            yield Mending("join", "Remove the brace that closes it too early", joined.encode(), False)
         if is_rival:
             yield Mending("second", "Keep the second of the two documents", tail.encode(), False)
 

@@ -45,8 +45,9 @@ def implausibility(arrays: list[np.ndarray]) -> float:
         return math.inf
     dtype = arrays[0].dtype
     look = look_of(np.abs(values) if dtype.kind == "c" else values for values in arrays)
-    # Tame floats rarely come about by chance, while any bytes make integers.
-    return look.overall + 2 * look.wild + look.bits / (8 * dtype.itemsize) - 0.1 * (dtype.kind == "f")
+    # Tame floats rarely come about by chance, while any bytes make integers, or the rare float16.
+    bias = 0 if dtype.kind != "f" else 0.1 if dtype.itemsize == 2 else -0.1
+    return look.overall + 2 * look.wild + look.bits / (8 * dtype.itemsize) + bias
 
 
 def _windows(values: np.ndarray) -> list[np.ndarray]:

@@ -1,7 +1,9 @@
 """Rewriting chunks that are framed, compressed or cropped otherwise than their array declares."""
 
 import copy
+import itertools
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ..changes.rewriting import ReadAs
 from ..codecs.pipeline import Pipeline, Watcher
 from ..codecs.stages import Buffer
 from ..engine.grid import Index, box_shape
+from ..engine.keyed import KeyScheme
 from ..engine.sink import encode_chunk
 from ..errors import DecodeFailure
 from ..nodes import Array
@@ -29,38 +32,11 @@ def block_shape(anatomy: Anatomy, array: Array, chunk: Index) -> tuple[int, ...]
     return shape if all(inside <= size <= extent for inside, size, extent in limits) else None
 
 
-class _Reframer:
-    def __init__(self, array: Array, swaps_bytes: bool) -> None:
-        self._array, self._dissector, self._swaps_bytes = array, Dissector(array), swaps_bytes
-        self._pipeline = array.encoding.pipeline
-
-    def salvaged(self, chunk: Index, data: Buffer) -> np.ndarray | None:
-        """The values of a chunk that the array's own pipeline refuses. None if it is simply damaged."""
-        parts = self._dissector.dissect(chunk, data) if len(data) else None
-        shape = parts and block_shape(parts[0], self._array, chunk)
-        if parts is None or shape is None:
-            return None
-        values = self._dissector.inner.decode(parts[1], shape)
-        return values.byteswap() if self._swaps_bytes else values
-
-    def __call__(self, key: str, data: bytes) -> bytes:
-        array, grid = self._array, self._array.grid
-        chunk = array.encoding.keys.parse(key, array.ndim)  # pyright: ignore[reportAttributeAccessIssue]
-        if chunk is None or chunk not in grid:
-            return data
-        try:
-            self._pipeline.decode(data, grid.extent(chunk))
-        except DecodeFailure:
-            if (values := self.salvaged(chunk, data)) is not None:
-                return bytes(encode_chunk(self._pipeline, values, grid.extent(chunk), array.spec.fill))
-        return data
-
-
 @dataclass(eq=False)
 class _Forgiving(Pipeline):
-    """Reads a chunk that its stages refuse as whatever it turns out to be."""
+    """Reads a chunk as whatever it turns out to be. Not being told which chunk it has, it tries each edge."""
 
-    array: Array | None = None
+    salvager: "_Salvager | None" = None
 
     def decode(
         self,
@@ -70,31 +46,55 @@ class _Forgiving(Pipeline):
         skipped: int = 0,
         watch: Watcher | None = None,
     ) -> np.ndarray:
-        try:
+        assert self.salvager
+        array = self.salvager.array
+        corners = itertools.product(*({0, count - 1} for count in array.grid.counts))
+        tried = () if skipped else (self.salvager.values(corner, data) for corner in corners)
+        found = {values.shape: values for values in tried if values is not None}
+        if len(found) != 1:
             return super().decode(data, shape, within, skipped, watch)
-        except DecodeFailure:
-            assert self.array
-            # A pipeline is not told which chunk it has, so each kind of edge is tried.
-            grid, reframer = self.array.grid, _Reframer(self.array, False)
-            corners = np.ndindex(*(min(2, count) for count in grid.counts))
-            tried = (
-                reframer.salvaged(tuple(at * (n - 1) for at, n in zip(c, grid.counts, strict=True)), data)
-                for c in corners
-            )
-            found = {values.shape: values for values in tried if values is not None}
-            if len(found) != 1:
-                raise
-            (values,) = found.values()
-        block = dtypes.filled(shape, values.dtype, self.array.spec.fill)
+        (values,) = found.values()
+        block = dtypes.filled(shape, values.dtype, array.spec.fill)
         block[tuple(map(slice, values.shape))] = values
         return block[within] if within else block
 
 
+class _Salvager:
+    def __init__(self, array: Array, swaps_bytes: bool) -> None:
+        self.array, self._dissector, self._swaps_bytes = array, Dissector(array), swaps_bytes
+
+    def values(self, chunk: Index, data: Buffer) -> np.ndarray | None:
+        """None if the chunk is as declared, or is simply damaged."""
+        array, dissector = self.array, self._dissector
+        is_readable = self._is_readable(chunk, data)
+        parts = None if not len(data) or (is_readable and array.spec.codecs) else dissector.dissect(chunk, data)
+        shape = parts and block_shape(parts[0], array, chunk)
+        if parts is None or shape is None or (is_readable and not parts[0].wrappers):
+            return None
+        values = dissector.inner.decode(parts[1], shape)
+        return values.byteswap() if self._swaps_bytes else values
+
+    def rewritten(self, keys: KeyScheme, key: str, data: bytes) -> bytes:
+        array, chunk = self.array, keys.parse(key, self.array.ndim)
+        if chunk is None or chunk not in array.grid or (values := self.values(chunk, data)) is None:
+            return data
+        return bytes(encode_chunk(array.encoding.pipeline, values, array.grid.extent(chunk), array.spec.fill))
+
+    def _is_readable(self, chunk: Index, data: Buffer) -> bool:
+        try:
+            self.array.encoding.pipeline.decode(data, self.array.grid.extent(chunk))
+        except DecodeFailure:
+            return False
+        return True
+
+
 def reframing(subject: Subject, title: str, swaps_bytes: bool = False) -> Change:
     """The change that writes each such chunk as declared. The values stay, and so does every damaged chunk."""
-    array = subject.array
+    array, salvager = subject.array, _Salvager(subject.array, swaps_bytes)
     if subject.keyed and not array.spec.shards:
-        return RewriteChunks(subject.path, title, _Reframer(array, swaps_bytes))
+        return RewriteChunks(subject.path, title, partial(salvager.rewritten, subject.keyed.keys))
     stored, own = copy.copy(array.encoding), array.encoding.pipeline
-    vars(stored)["pipeline"] = _Forgiving(own.dtype, own.array_stages, own.serializer, own.byte_stages, array=array)
+    vars(stored)["pipeline"] = _Forgiving(
+        own.dtype, own.array_stages, own.serializer, own.byte_stages, salvager=salvager
+    )
     return ReadAs(subject.path, title, stored)

@@ -16,7 +16,7 @@ _HEADINGS = {
     Stage.SPELLING: "Spelling",
     Stage.STRUCTURE: "Structure",
     Stage.KEYS: "Chunk keys",
-    Stage.SHARDS: "Shards and single files",
+    Stage.SHARDS: "Shards",
     Stage.CHUNKS: "Framing and codecs",
     Stage.DAMAGE: "Damage and strays",
     Stage.APPEARANCE: "Order and type",

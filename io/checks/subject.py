@@ -1,7 +1,7 @@
 """One node under examination, with all that several rules want to know of it, each worked out once."""
 
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -44,10 +44,15 @@ class Subject:
     def after(self, changes: Sequence[Change]) -> "Subject":
         return self.about(self.store.with_more(changes)[self.path])
 
+    def claim(self, chunks: Collection[Index]) -> list[Index]:
+        """Mark unreadable chunks as explained, so that no other rule reports them."""
+        self.explained.update(chunks)
+        return list(chunks)
+
     def accepts(self, changes: Sequence[Change]) -> bool:
         try:
             self.store.with_more(changes)
-        except Refusal:
+        except (Refusal, BadMetadata):
             return False
         return True
 
@@ -134,7 +139,14 @@ class Subject:
     @cached_property
     def anatomies(self) -> dict[Index, Anatomy]:
         """How the chunks that cannot be read are really made up, as far as that can be told."""
-        return anatomies(self.array, self.scan.damaged.keys() - self.explained, self.progress)
+        scan = self.scan
+        found = anatomies(self.array, scan.damaged.keys() - self.explained, self.progress)
+        if not self.array.spec.codecs and any(anatomy.wrappers for anatomy in found.values()):
+            # A compressed chunk that is by chance as long as its values passes for an uncompressed one.
+            for chunk, anatomy in anatomies(self.array, scan.sound, self.progress).items():
+                if anatomy.wrappers and anatomy.shape is not None:
+                    found[chunk], scan.damaged[chunk] = anatomy, "it is compressed"
+        return found
 
     @cached_property
     def blocks(self) -> Blocks:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ...io import Cancelled, Refusal, Store, paths
+from ...io import Cancelled, Change, Refusal, Store, paths
 from ...io.engine.grid import Index
 from ...io.errors import shown_path
 from ...io.progress import Progress
@@ -27,7 +27,8 @@ class Diagnosis(QObject):
         self.document = document
         self.findings: list[Finding] = []
         self.error: str | None = None
-        self.was_deep = False
+        self._deep_changes: tuple[Change, ...] | None = None
+        """What was staged at the last deep check."""
         self._checker: Checker | None = None
         self._checked: Store | None = None
         """The preview that the findings are about."""
@@ -60,8 +61,10 @@ class Diagnosis(QObject):
         if self.is_working or not self.is_current:
             return "Checking…"
         found = counted(len(self.problems), "problem") if self.problems else "No problems"
-        depth = "after decoding every chunk" if self.was_deep else "in the metadata and a few chunks"
-        return f"{found} {depth}" + ", with the staged changes" * bool(self.document.preview.changes)
+        if self._deep_changes is None:
+            return f"{found} in the metadata and a few chunks"
+        since = self._deep_changes != self.document.preview.changes
+        return f"{found} after decoding every chunk" + ", and a quick check of what was staged since" * since
 
     async def check_deeply(self) -> None:
         preview, known = self.document.preview, self._checker
@@ -72,7 +75,7 @@ class Diagnosis(QObject):
             return checker
 
         checker = await self._job(f"Check {self.document.name}", check)
-        self.was_deep = True
+        self._deep_changes = preview.changes
         self._adopt(checker, preview)
         self._check_quickly()
 
@@ -140,7 +143,7 @@ class Diagnosis(QObject):
 
     def _start_over(self) -> None:
         self.stop()
-        self.findings, self._checker, self._checked, self.was_deep = [], None, None, False
+        self.findings, self._checker, self._checked, self._deep_changes = [], None, None, None
         self._check_quickly()
 
     def _check_quickly(self) -> None:

@@ -56,7 +56,7 @@ def _reading(candidate: Candidate, first_axis_is_x: bool) -> Reading:
         shares = np.nan_to_num(np.clip((numbers / 4 - low) / (high - low or 1), 0, 1))
     if shares.ndim == 1:  # a line, as the area under it
         shares = np.linspace(1, 0, _SIDE // 2)[:, None] <= shares
-    extent = f"{finite.min():.4g} to {finite.max():.4g}" if finite.size else "no numbers"
+    extent = f"{finite.min():.5g} to {finite.max():.5g}" if finite.size else "no numbers"
     interpretation = candidate.interpretation
     grey = np.ascontiguousarray(shares * 255, np.uint8)
     return Reading(str(interpretation), interpretation.parts, extent, grey, candidate.changes)

@@ -79,6 +79,13 @@ FAULTS = {
     "marker cast": (i2(1, -32768, 2), {"missing_value": -99999}, "marker-out-of-range", "use", f4(1, NAN, 2)),
     "marker misnamed": (f4(1, -5, 2), {"missingValue": np.float32(-5)}, "marker-misnamed", "", f4(1, NAN, 2)),
     "sentinel": (f4(1, -9999, 2, 3), {}, "undeclared-sentinel", "declare", f4(1, NAN, 2, 3)),
+    "sentinel below heights": (
+        f4(0, -9999, 8800, 12000),
+        {},
+        "undeclared-sentinel",
+        "declare",
+        f4(0, NAN, 8800, 12000),
+    ),
     "integer sentinel": (i2(1, -999, 2, 3), {}, "undeclared-sentinel", "declare", f4(1, NAN, 2, 3)),
     "second sentinel": (
         f4(1, 1e20, -5, 3),
@@ -140,6 +147,7 @@ HEALTHY = {
     ),
     "thirty-day months": ([0.0, 1], {"units": "months since 2004-01-01", "calendar": "360_day"}),
     "lenient units": ([0.0, 1], {"units": "hrs since 2004-1-1 00:00:00 UTC", "calendar": "NOLEAP"}),
+    "plain bytes": (np.frombuffer(bytes(range(128, 256)), "S1"), {}),
     "no time": ([0.0, 1], {"units": "days after sowing"}),
 }
 

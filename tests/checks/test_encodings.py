@@ -1,7 +1,9 @@
 """Generated stores are broken in each way, and must give another reader the original values once repaired."""
 
+import gzip
 import itertools
 import json
+import os
 import shutil
 import struct
 import tempfile
@@ -28,6 +30,7 @@ BREAKS = {}
 def breaks(rule, choice=None, **kinds):
     def register(damage):
         BREAKS[damage.__name__] = damage, rule, choice, cases(**kinds)
+        return damage
 
     return register
 
@@ -64,7 +67,9 @@ def wrong_compressor(case, folder):
 def mixed_compressors(case, folder):
     path, other = case.write(folder), other_codec(case, folder)
     assume(len(files := case.chunk_files(other)) > 1)
-    shutil.copy(files[0], path / files[0].relative_to(other))
+    target = path / files[0].relative_to(other)
+    assume(files[0].stat().st_size != target.stat().st_size)  # or it may pass for an uncompressed chunk
+    shutil.copy(files[0], target)
     return path
 
 
@@ -76,6 +81,40 @@ def n5_blocks_in_zarr(case, folder):
         block = case.values[box].astype(big)
         header = struct.pack(f">HH{block.ndim}I", 0, block.ndim, *block.shape[::-1])
         (path / ".".join(map(str, chunk))).write_bytes(header + v2_chunk(case, block))
+    return path
+
+
+@breaks("n5-header-in-zarr", "", formats=["zarr2"], types=WIDE)
+def n5_blocks_in_little_endian_zarr(case, folder):
+    path = n5_blocks_in_zarr(case, folder)
+    case.edit(path, {"dtype": np.dtype(case.dtype).str})
+    return path
+
+
+@breaks("wrong-order", ":C", formats=["n5"], ranks=(2, 3))
+def c_order_in_n5_blocks(case, folder):
+    case.codec = "none"
+    path = case.write(folder)
+    for chunk, box in boxes(case):
+        block = case.values[box].astype(np.dtype(case.dtype).newbyteorder(">"))
+        header = struct.pack(f">HH{block.ndim}I", 0, block.ndim, *block.shape)
+        path.joinpath(*map(str, chunk)).write_bytes(header + block.tobytes())
+    return path
+
+
+@breaks("wrong-keys", formats=["zarr2"])
+def v3_keys_in_v2(case, folder):
+    path = case.write(folder)
+    for file in case.chunk_files(path):
+        os.renames(file, path.joinpath("c", *file.name.split(".")))
+    return path
+
+
+@breaks("wrong-keys", "rename", formats=["zarr2"], ranks=(2, 3))
+def mixed_separators(case, folder):
+    path = case.write(folder)
+    file = case.chunk_files(path)[-1]
+    os.renames(file, path.joinpath(*file.name.split(".")))
     return path
 
 
@@ -277,6 +316,15 @@ def index_moved_without_its_offsets(case, folder):
     return path
 
 
+@breaks("shard-index", formats=["zarr3"], sharded=[True], ranks=(1,))
+def empty_entry_with_an_offset(case, folder):
+    path = case.write(folder)
+    data = (path / "c/1").read_bytes()
+    index = data[-36:-20] + struct.pack("<QQ", 35, 2**64 - 1)
+    (path / "c/1").write_bytes(data[:-36] + index + struct.pack("<I", google_crc32c.value(index)))
+    return path
+
+
 @breaks("wrong-compressor", formats=["zarr2"], ranks=(2, 3))
 def four_faults_at_once(case, folder):
     path = case.write(folder)
@@ -405,3 +453,25 @@ def test_a_shard_entry_that_points_nowhere_is_a_loss(tmp_path, signed):
         1 if signed else 4,
         (),
     )
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (32, 32)])
+@pytest.mark.parametrize("codec", CODECS["zarr3"])
+def test_a_failed_checksum_is_never_dropped_or_signed_again(tmp_path, shape, codec):
+    case = replace(CASE, format="zarr3", shape=shape, codec=codec)
+    path = case.write(tmp_path, compressors=[*filter(None, [CODECS["zarr3"][codec]]), zarr.codecs.Crc32cCodec()])
+    data = bytearray((path / "c/0/0").read_bytes())
+    data[-20 if codec == "blosc" else -2] ^= 1
+    (path / "c/0/0").write_bytes(data)
+    assert [(found.rule, found.repairs) for found in problems(path)] == [("damaged-chunks", ())]
+
+
+def test_a_compressed_chunk_as_long_as_its_values_does_not_pass_for_raw(tmp_path):
+    path = replace(CASE, shape=(16, 32), codec="gzip").write(tmp_path)
+    values = np.zeros((16, 16), "u2")
+    packed = gzip.compress(values.tobytes())
+    name = b"n" * (values.nbytes - len(packed) - 1) + b"\0"  # gzip's optional file name pads it
+    (path / "0.0").write_bytes(packed[:3] + b"\x08" + packed[4:10] + name + packed[10:])
+    CASE.edit(path, {"compressor": None})
+    repair(path, "wrong-compressor")
+    np.testing.assert_array_equal(CASE.read(path)[:, :16], values)

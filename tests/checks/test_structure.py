@@ -1,11 +1,16 @@
 """Faults of a store's files as a whole, and the two commands."""
 
+import bz2
 import csv
+import gzip
 import json
 import shutil
+import zlib
 from pathlib import Path
 
+import h5py
 import netCDF4
+import numcodecs
 import numpy as np
 import pytest
 import tensorstore
@@ -13,7 +18,8 @@ import xarray
 import zarr
 from repairing import Case, edit_json, findings, fix, problems, repair
 
-from chunkscope.io import open_store
+from chunkscope.io import open_store, save_copy
+from chunkscope.io.checks import plan_fix
 from chunkscope.io.checks.reporting import rules_reference
 from chunkscope.io.samples import SAMPLE_NOTES, write_sample
 from chunkscope.io.samples.broken import write_broken_sample
@@ -150,6 +156,13 @@ def test_a_spelling_that_tensorstore_refuses(tmp_path, kind, wrong, rule, choice
     np.testing.assert_array_equal(read(), case.values)
 
 
+def test_a_brace_that_closes_too_early_does_not_cost_the_entries_after_it(tmp_path):
+    path = CASE.write(tmp_path)
+    (path / ".zattrs").write_text('{"units": "K"}, "note": "kept"}')
+    repair(path, "damaged-json", "join")
+    assert dict(zarr.open_array(path, mode="r").attrs) == {"units": "K", "note": "kept"}
+
+
 def test_integers_declared_as_floats(tmp_path):
     case = Case("zarr2", "int32", (26, 58), (16, 24), "zlib", 1)
     path = case.write(tmp_path)
@@ -166,6 +179,74 @@ def test_swapped_bytes_in_netcdf(tmp_path, kind):
     np.testing.assert_array_equal(read_elsewhere(path, kind)[0], values)
 
 
+@pytest.mark.parametrize(
+    ("encode", "count", "rule", "choice"),
+    [
+        (gzip.compress, 4, "wrong-compressor", None),
+        (bytes, 4, "wrong-compressor", None),
+        (bz2.compress, 1, "mixed-compressors", "recompress"),
+        (lambda data: zlib.compress(numcodecs.Shuffle(2).encode(data)), 4, "wrong-shuffle", "relabel"),
+    ],
+)
+def test_netcdf4_chunks_that_were_written_past_their_filters(tmp_path, encode, count, rule, choice):
+    path, values = tmp_path / "direct.nc", Case("", "uint16", (32, 48), (), "", 1).values
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("y", 32), file.createDimension("x", 48)
+        file.createVariable("v", "u2", ("y", "x"), zlib=True, shuffle=False, chunksizes=(16, 24))[...] = values
+    with h5py.File(path, "r+") as file:
+        for y, x in [(0, 0), (0, 24), (16, 0), (16, 24)][:count]:
+            file["v"].id.write_direct_chunk((y, x), encode(values[y : y + 16, x : x + 24].tobytes()))
+    repair(path, rule, choice)
+    np.testing.assert_array_equal(read_elsewhere(path, "netcdf4", "v")[0], values)
+
+
+def test_an_undeclared_packbits_filter(tmp_path):
+    case, mask = Case("zarr2", "bool", (26, 58), (16, 24), "zlib", 1), CASE.values % 3 == 0
+    path = case.write(tmp_path, mask, filters=[numcodecs.PackBits()], fill_value=False)
+    case.edit(path, {"filters": None})
+    repair(path, "item-size", "packbits")
+    np.testing.assert_array_equal(case.read(path), mask)
+
+
+@pytest.mark.parametrize("kind", ZARRS)
+@pytest.mark.parametrize(("spelled", "meant"), [("nan", np.nan), (np.nan, np.nan), ("-inf", -np.inf), ("1e3", 1000)])
+def test_a_float_fill_keeps_its_value_when_respelled(tmp_path, kind, spelled, meant):
+    case = Case(kind, "float32", (26, 58), (16, 24), "gzip", 1)
+    path = case.write(tmp_path)
+    case.chunk_files(path)[0].unlink()
+    case.edit(path, {"fill_value": spelled})
+    repair(path, "fill-spelling")
+    spec = {"driver": kind.removesuffix("2"), "kvstore": {"driver": "file", "path": str(path)}}
+    np.testing.assert_array_equal(tensorstore.open(spec).result()[0, 0].read().result(), meant)
+
+
+def test_netcdf_cs_shuffle_size_of_zero_is_spelled_out(tmp_path):
+    path = CASE.write(tmp_path, filters=[numcodecs.Shuffle(2)])
+    CASE.edit(path, {"filters": [{"id": "shuffle", "elementsize": 0}]})
+    repair(path, "codec-settings", "correct")
+    np.testing.assert_array_equal(CASE.read(path), CASE.values)
+
+
+@pytest.mark.parametrize("kind", ["zarr2", "netcdf3"])
+def test_units_that_name_a_variable_take_its_date(tmp_path, kind):
+    dataset = xarray.Dataset({"start": ((), b"2019-06-05 12:00"), "t": ("n", [30.0], {"units": "seconds since start"})})
+    dataset.to_zarr(tmp_path / "d", zarr_format=2) if kind == "zarr2" else dataset.to_netcdf(
+        tmp_path / "d", format="NETCDF3_64BIT"
+    )
+    repair(tmp_path / "d", "time-units")
+    with xarray.open_dataset(tmp_path / "d", engine="zarr" if kind == "zarr2" else "netcdf4") as repaired:
+        assert repaired["t"].values[0] == np.datetime64("2019-06-05T12:00:30")
+
+
+def test_a_repaired_zip_is_saved_as_a_copy(tmp_path):
+    path = CASE.write(tmp_path, chunk_key_encoding={"name": "v2", "separator": "/"})
+    CASE.edit(path, lambda document: document.pop("dimension_separator"))
+    (path / ".zarray").write_text((path / ".zarray").read_text() + "}")
+    with open_store(shutil.make_archive(tmp_path / "data", "zip", path)) as store:
+        copy = save_copy(store.with_changes(plan_fix(store).changes), tmp_path / "copy.zarr")
+    np.testing.assert_array_equal(CASE.read(copy), CASE.values)
+
+
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])
 def test_a_cut_netcdf_file_names_its_loss_and_keeps_the_rest(tmp_path, form, run):
     path, values = tmp_path / "cut.nc", np.arange(40_000, dtype="f4").reshape(4, -1)
@@ -174,7 +255,8 @@ def test_a_cut_netcdf_file_names_its_loss_and_keeps_the_rest(tmp_path, form, run
         file.createVariable("v", "f4", ("t", "x"))[...] = values
     path.write_bytes(path.read_bytes()[:-50_000])
     before = contents(path)
-    (found,) = problems(path)
+    *whole_file, found = problems(path)
+    assert [each.rule for each in whole_file] == ["cut-file"] * (form == "NETCDF4")
     assert (found.rule, found.keys, found.repairs) == ("cut-file", ["2.0", "3.0"], ())
     with open_store(path) as store:
         np.testing.assert_array_equal(store["v"][:2], values[:2])

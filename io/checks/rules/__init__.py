@@ -1,4 +1,4 @@
-"""The rules. Importing a module registers those in it."""
+"""The rules. Importing a module registers those in it, and within a stage they run in that order."""
 
 # ruff: noqa: F401
 from ..registry import RULES
@@ -14,6 +14,7 @@ from . import (
     keys,
     links,
     markers,
+    misfits,
     ome,
     packing,
     shards,

@@ -143,8 +143,6 @@ def undeclared_delta(subject: Subject) -> Iterator[Fault]:
             return
         steps.append(float(np.median(moves)))
         starts.append(abs(float(elements[0])) / steps[-1])
-        if not starts[-1] > 1.5:
-            return
         with np.errstate(all="ignore"):
             summed = unflat(np.cumsum(elements, dtype=elements.dtype), block.values.shape, spec.order)
         sums[chunk] = block._replace(values=summed).shown.astype("f8")
@@ -154,7 +152,8 @@ def undeclared_delta(subject: Subject) -> Iterator[Fault]:
             gaps.append(float(np.median(np.abs(np.diff(summed, axis=slow[-1])))))
         elif (following := sums.get((*chunk[:-1], chunk[-1] + 1))) is not None:
             gaps.append(float(abs(following.flat[0] - summed.flat[-1])))
-    if gaps and max(starts) > 6 and max(gaps) <= 4 * max(steps):
+    is_joined = gaps and np.median(starts) > 3 and max(gaps) <= 4 * max(steps)
+    if is_joined and look_of(sums.values()).roughness < 0.4:
         subject.is_misread = True
         yield Fault(
             "Each chunk begins with one large value and goes on with small ones, whose running sum is smooth. "

@@ -1,23 +1,17 @@
 """Chunks that are whole, but are not what the metadata says they are."""
 
-import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from ... import dtypes
 from ...changes import EncodingRequest, Relabel
-from ...changes.files import MoveChunks
 from ...codecs.catalog import Codec
 from ...codecs.compressors import CHECKSUMS
-from ...engine.grid import Index, box_shape, largest
+from ...engine.grid import Index, box_shape
 from ...text import shape_text
 from ..anatomy import JAVA_LZ4, Anatomy, Dissector, is_wrapper, wrappers_of
 from ..finding import Severity
-from ..interpreting import NUMBER_CODES, Interpretation, best_first, interpreted
-from ..layout import shape_updates
+from ..interpreting import best_first
 from ..plausibility import looks_swapped
 from ..reframing import block_shape, reframing
 from ..registry import Fault, Offer, Proof, Stage, rule
@@ -27,7 +21,8 @@ from ..subject import Subject
 def _whole(subject: Subject) -> dict[Index, Anatomy]:
     """The unreadable chunks that hold all their values after all, and that no rule has claimed."""
     # Chunks of another item size may by chance be as long as a cropped edge.
-    misfit_sizes = () if subject.scan.sound else {a.size for a in subject.anatomies.values() if a.shape is None}
+    misfits = {anatomy.size for anatomy in subject.anatomies.values() if anatomy.shape is None}
+    misfit_sizes = () if subject.scan.sound else misfits
     return {
         chunk: anatomy
         for chunk, anatomy in subject.anatomies.items()
@@ -35,11 +30,6 @@ def _whole(subject: Subject) -> dict[Index, Anatomy]:
         and anatomy.size not in misfit_sizes
         and block_shape(anatomy, subject.array, chunk) is not None
     }
-
-
-def _claim(subject: Subject, chunks: dict[Index, Anatomy]) -> list[Index]:
-    subject.explained |= chunks.keys()
-    return list(chunks)
 
 
 def _names(wrappers: tuple[Codec, ...]) -> str:
@@ -74,7 +64,7 @@ def wrong_compressor(subject: Subject) -> Iterator[Fault]:
         f"The metadata names {_names(dissector.declared)}, but {subject.scan.share(len(found))} decode in full, to "
         f"exactly their size, with {_names(wrappers)}.",
         [offer],
-        chunks=_claim(subject, found),
+        chunks=subject.claim(found),
     )
 
 
@@ -110,8 +100,7 @@ def n5_header_in_zarr(subject: Subject) -> Iterator[Fault]:
     if dtypes.byte_order(subject.array.spec.dtype) == "little":
         swapping = reframing(subject, "remove the N5 headers and swap the bytes", swaps_bytes=True)
         offers = [Offer("strip", f"{summary}; the values are little-endian", offers[0].changes)]
-        if not subject.array.spec.shards:
-            offers.append(Offer("strip-and-swap", f"{summary}; the values are big-endian, as in N5", [swapping]))
+        offers.append(Offer("strip-and-swap", f"{summary}; the values are big-endian, as in N5", [swapping]))
         offers = best_first(subject, offers)
     header = next(iter(found.values())).header
     assert header
@@ -119,7 +108,7 @@ def n5_header_in_zarr(subject: Subject) -> Iterator[Fault]:
         f"{subject.scan.share(len(found))} begin with an N5 block header (one states {shape_text(header.shape)}), "
         "and what follows decodes to exactly that many values.",
         offers,
-        chunks=_claim(subject, found),
+        chunks=subject.claim(found),
     )
 
 
@@ -142,7 +131,7 @@ def n5_header_missing(subject: Subject) -> Iterator[Fault]:
     yield Fault(
         f"{subject.scan.share(len(found))} have no block header, though they decode to exactly a block's values.",
         offers,
-        chunks=_claim(subject, found),
+        chunks=subject.claim(found),
     )
 
 
@@ -162,7 +151,7 @@ def mixed_compressors(subject: Subject) -> Iterator[Fault]:
             f"{', '.join(f'{name} ({count:,})' for name, count in kinds.most_common())}. They may be left from an "
             "older array of the same name.",
             [Offer("recompress", "Keep them, and r" + title[1:], [reframing(subject, title)])],
-            chunks=_claim(subject, found),
+            chunks=subject.claim(found),
         )
 
 
@@ -183,116 +172,5 @@ def unpadded_edges(subject: Subject) -> Iterator[Fault]:
         f"{subject.scan.share(len(found))} lie at the edge and hold only the elements inside the array, such as "
         f"{shape_text(inside)} of {shape_text(extent)}.",
         [Offer("pad", "Pad them to the full chunk shape", [reframing(subject, "pad the edge chunks")], proof)],
-        chunks=_claim(subject, found),
-    )
-
-
-def _misfits(subject: Subject) -> dict[Index, Anatomy]:
-    """Chunks that unwrap cleanly to the wrong size, if no chunk has the right one."""
-    if subject.scan.sound or subject.explained or subject.array.dtype.hasobject:
-        return {}
-    return subject.anatomies
-
-
-@rule("wrong-block-size", Stage.CHUNKS, Severity.ERROR, "every N5 reader", blocks=True)
-def wrong_block_size(subject: Subject) -> Iterator[Fault]:
-    """N5 block headers state larger blocks than `blockSize` allows. The size that they state can be declared."""
-    found = {c: a for c, a in subject.anatomies.items() if c not in subject.explained and a.header and a.shape}
-    if subject.format == "n5" and found and len(found) > len(subject.scan.sound):
-        block = [int(size) for size in np.max([anatomy.shape or () for anatomy in found.values()], axis=0)]
-        updates = shape_updates(subject, subject.array.shape, block)
-        yield Fault(
-            f"blockSize is {shape_text(subject.array.grid.chunks)}, but the headers of "
-            f"{subject.scan.share(len(found))} "
-            f"state up to {shape_text(block)}.",
-            [subject.editing("declare", f"Declare blocks of {shape_text(block)}", updates)],
-            chunks=_claim(subject, found),
-        )
-
-
-@rule("lost-dimension", Stage.CHUNKS, Severity.ERROR, "every reader", blocks=True)
-def lost_dimension(subject: Subject) -> Iterator[Fault]:
-    """An array names more dimensions than its shape has, and its chunks hold as many more values as the other
-    arrays say those dimensions are long. The shape and chunk keys can be restored.
-    """
-    found, array, names = _misfits(subject), subject.array, subject.declared_names
-    if not (found and subject.keyed and isinstance(names, list) and len(names) > array.ndim) or array.spec.shards:
-        return
-    lengths = {
-        n: size for other in subject.siblings() for n, size in zip(other.spec.dimension_names, other.shape, strict=True)
-    }
-    factor, keys = next(iter(found.values())).size / array.spec.chunk_bytes, subject.keyed.keys
-    offers = []
-    for kept in itertools.combinations(range(len(names)), array.ndim):
-        lost = {axis: lengths.get(str(name)) for axis, name in enumerate(names) if axis not in kept}
-        if len(lost) == 1 and None in lost.values() and factor.is_integer():
-            lost = dict.fromkeys(lost, int(factor))
-        fits = all(lengths.get(str(names[axis]), size) == size for axis, size in zip(kept, array.shape, strict=True))
-        if fits and math.prod(size or 0 for size in lost.values()) == factor:
-
-            def widened(values: tuple[int, ...], extra: int | None = None, lost: dict = lost) -> tuple[int, ...]:
-                rest = iter(values)
-                return tuple(
-                    next(rest) if a not in lost else lost[a] if extra is None else extra for a in range(len(names))
-                )
-
-            shape = widened(array.shape)
-            chunks = (keys.parse(key, array.ndim) for key in subject.chunk_keys(all_of_them=True))
-            moves = {keys.key(chunk): keys.key(widened(chunk, 0)) for chunk in chunks if chunk is not None}
-            summary = f"Restore the shape {shape_text(shape)} and rename the chunks"
-            edit = subject.editing("", summary, shape_updates(subject, shape, widened(largest(array.grid.chunks))))
-            changes = [*edit.changes, MoveChunks(subject.path, "rename the chunks", dict(moves))]
-            offers.append(Offer("restore-" + "-".join(map(str, lost)), summary, changes))
-    if offers:
-        yield Fault(
-            f"It names the dimensions {', '.join(map(str, names))}, but its shape is {shape_text(array.shape)} and "
-            f"its chunks hold {factor:g} times as many values as that allows.",
-            offers,
-            chunks=_claim(subject, found),
-        )
-
-
-@rule("item-size", Stage.CHUNKS, Severity.ERROR, "every reader", blocks=True)
-def item_size(subject: Subject) -> Iterator[Fault]:
-    """Every chunk holds a whole number of bytes per element, but not the number that the type has, or holds booleans
-    packed into bits. The types of that size are offered, the most plausible first.
-    """
-    found, array = _misfits(subject), subject.array
-    counts = {c: a.header.elements if a.header else math.prod(array.grid.extent(c)) for c, a in found.items()}
-    if not found or array.dtype.kind not in "biufc":
-        return
-    wrappers = next(iter(found.values())).wrappers
-    dissector = Dissector(array)
-    same = tuple(codec.name for codec in wrappers) == dissector.declared_names
-    codecs = array.spec.codecs if same else (*dissector.filters, *wrappers)
-    if array.dtype.kind == "b" and all(a.size == 1 + -(-counts[c] // 8) for c, a in found.items()):
-        relabel = Relabel(subject.path, EncodingRequest(codecs=[Codec("packbits"), *codecs]))
-        offer = Offer("packbits", "Declare the packbits filter", [relabel])
-        yield Fault(
-            "The chunks hold one bit for each boolean, but no filter says so.", [offer], chunks=_claim(subject, found)
-        )
-        return
-    widths = Counter(anatomy.size / counts[chunk] for chunk, anatomy in found.items())
-    width, agreeing = widths.most_common(1)[0]
-    # One uncompressed chunk that is too short is more likely cut than of another type.
-    is_cut = not wrappers and len(found) == 1 and width < array.dtype.itemsize and len(subject.scan.read) > 1
-    if (
-        width not in (1, 2, 4, 8, 16)
-        or width == array.dtype.itemsize
-        or 2 * agreeing <= len(subject.scan.read)
-        or is_cut
-    ):
-        return
-    order = ">" if subject.format == "n5" or array.spec.dtype.str[0] == ">" else "<"
-    kinds = dict.fromkeys(k for k in (array.dtype.kind, *"uifc") if f"{k}{width:.0f}" in NUMBER_CODES)
-    offers = []
-    for dtype in (np.dtype(f"{order}{kind}{width:.0f}") for kind in kinds):
-        if changes := interpreted(array, Interpretation(dtype, array.spec.order, tuple(codecs))):
-            offers.append(Offer(dtype.name, f"Declare the type {dtype.name}", changes))
-    yield Fault(
-        f"The type {array.dtype.name} has {array.dtype.itemsize} bytes, but {subject.scan.share(agreeing)} hold "
-        f"exactly {width:.0f} for each element."
-        + ("" if wrappers or width > array.dtype.itemsize else " They may also be cut short."),
-        best_first(subject, offers),
-        chunks=_claim(subject, {c: a for c, a in found.items() if a.size == width * counts[c]}),
+        chunks=subject.claim(found),
     )

@@ -12,24 +12,22 @@ from ..registry import Fault, Stage, rule
 from ..subject import Subject
 
 
-@rule("cut-file", Stage.SHARDS, Severity.ERROR, "netCDF-C returns zeros or fails; scipy and h5py fail")
+@rule("cut-file", Stage.STRUCTURE, Severity.ERROR, "netCDF-C, which returns zeros or fails; scipy and h5py")
 def cut_file(subject: Subject) -> Iterator[Fault]:
     """A netCDF file is shorter than its header says. The values that are left stay viewable."""
-    backend, source = subject.store.backend, subject.array.stored.source
+    backend = subject.store.backend
     if not isinstance(backend, FileBackend):
         return
-    places = (
-        (chunk, source.locate(chunk))
-        for chunk in subject.scan.stored + list(source.grid)[-1:] * isinstance(source, StridedSource)
-    )
-    lost = list(
-        dict.fromkeys(
-            c for c, at in places if at and at.offset is not None and at.offset + at.length > backend.file.size
-        )
-    )
+    if not subject.path and (backend.read_only_reason or "").startswith("it is cut"):
+        yield Fault(f"Other programs cannot open the file: {backend.read_only_reason}.")
+    if not subject.is_readable or not subject.scan.stored:
+        return
+    source = subject.array.stored.source
+    last = tuple(count - 1 for count in source.grid.counts)
+    places = {chunk: source.locate(chunk) for chunk in (*subject.scan.stored, last)}
+    lost = [c for c, at in places.items() if at and at.offset is not None and at.offset + at.length > backend.file.size]
     if not lost:
         return
-    subject.explained |= set(lost)
     array = subject.array
     if isinstance(source, StridedSource):
         what = (
@@ -39,7 +37,8 @@ def cut_file(subject: Subject) -> Iterator[Fault]:
     else:
         what = f"{len(lost):,} of its {counted(len(subject.scan.stored), 'chunk')} are"
     yield Fault(
-        f"The file ends at byte {backend.file.size:,}, so {what} absent. Fetch or copy the file again.", chunks=lost
+        f"The file ends at byte {backend.file.size:,}, so {what} absent. Fetch or copy the file again.",
+        chunks=subject.claim(lost),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from ... import jsontext
 from ...attributes.value import Attribute
 from ...conventions.ome import find_multiscale
+from ...formats.zarr2.factory import is_nczarr_key
 from ...formats.zarr2.metadata import DIMENSIONS_KEY
 from ...nodes import Array, Group
 from ...text import counted, shape_text
@@ -70,22 +71,13 @@ def dimension_names(subject: Subject) -> Iterator[Fault]:
     """A zarr array lacks dimension names although the arrays beside it have them, or has more or fewer names than
     dimensions. The names of dimensions whose lengths match are offered.
     """
-    named = _named_arrays(subject)
-    arrays = (
-        [n for n in subject.node.children() if isinstance(n, Array)]
-        if subject.path or not subject.is_readable
-        else [subject.array]
-    )
-    for array in arrays if subject.format.startswith("zarr") else ():
-        own = subject.about(array)
-        given = own.declared_names
-        if all(array.spec.dimension_names) and (
-            array.ndim
-            or own.format == "zarr3"
-            or given == []
-            or any("nczarr" in k.lower() for k in (*own.attrs, *own.array_document))
-        ):
+    if not subject.format.startswith("zarr"):
+        return
+    named, is_lone_array = _named_arrays(subject), not subject.path and subject.is_readable
+    for array in [subject.node] if is_lone_array else subject.node.children():
+        if not isinstance(array, Array) or _is_fully_named(own := subject.about(array)):
             continue
+        given = own.declared_names
         if given is not None and not (isinstance(given, list) and len(given) == array.ndim):
             if own.is_readable and own.scan.damaged and not own.scan.sound:
                 continue  # its shape may be at fault, which its own finding says
@@ -96,6 +88,14 @@ def dimension_names(subject: Subject) -> Iterator[Fault]:
             continue
         texts = given if isinstance(given, list) else given.replace(",", " ").split() if isinstance(given, str) else []
         yield Fault(message, [naming(own, names) for names in _likely_names(array, named, texts)], node=array.path)
+
+
+def _is_fully_named(subject: Subject) -> bool:
+    """xarray wants even a v2 scalar to have its empty list of names."""
+    if subject.array.ndim:
+        return all(subject.array.spec.dimension_names)
+    is_nczarr = any(map(is_nczarr_key, (*subject.attrs, *subject.array_document)))
+    return subject.format == "zarr3" or subject.declared_names == [] or is_nczarr
 
 
 @rule("dimension-sizes", Stage.LINKS, Severity.ERROR, _REFUSED)
@@ -116,9 +116,9 @@ def dimension_sizes(subject: Subject) -> Iterator[Fault]:
     for array in arrays:
         names, own = array.spec.dimension_names, subject.about(array)
         longest = [max(lengths[name]) if name else size for name, size in zip(names, array.shape, strict=True)]
-        renamings = [n for n in _likely_names(array, arrays, ()) if set(n) == set(names)]
         is_odd = any(name and size != usual[name] for name, size in zip(names, array.shape, strict=True))
-        if renamings and is_odd and tuple(renamings[0]) != names:
+        renamings = [n for n in _likely_names(array, arrays, ()) if set(n) == set(names)] if is_odd else []
+        if renamings and tuple(renamings[0]) != names:
             yield Fault(
                 f"Its dimensions are named {', '.join(map(str, names))}, but its shape, "
                 f"{shape_text(array.shape)}, fits them in another order.",

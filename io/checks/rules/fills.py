@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ... import dtypes
 from ...attributes.value import number_text
 from ...formats.markers import TIME_UNITS
 from ...formats.netcdf import default_fill
 from ..finding import Severity
 from ..registry import Fault, Proof, Stage, rule
 from ..subject import Subject
-from ..tally import numbers_of, usual_sentinels
+from ..tally import Tally, numbers_of, usual_sentinels
 from ..values import as_stored, changing_v2_fill, masking, occurrences, same, understood
 
 
@@ -88,16 +89,11 @@ def _unmasked_v3_fill(subject: Subject) -> Any:
         return None
     if fill.item() in usual_sentinels(tally.dtype):
         return fill if tally.low is None or tally.stands_apart(fill.item(), 0) else None
-    rest = tally.some[tally.some != fill].astype("f8")
-    is_outside = len(rest) and not rest.min() < fill < rest.max() and fill.item() in (tally.low, tally.high)
-    return (
-        fill
-        if (is_outside or tally.stands_apart(fill.item(), 0))
-        and (subject.scan.absent or fill < 0)
-        and len(rest) > 1
-        and (fill < 0 <= rest.min() or fill == 255)
-        else None
-    )
+    rest = tally.some[tally.some != fill]
+    if len(rest) < 2 or tally.low < fill < tally.high:
+        return None
+    is_top_byte = fill == 255 and subject.scan.absent
+    return fill if fill < 0 <= rest.min() or is_top_byte else None
 
 
 @rule("default-fill", Stage.VALUES, Severity.WARNING, "xarray shows it as data; netCDF4 masks it")
@@ -121,13 +117,7 @@ def default_fill_undeclared(subject: Subject) -> Iterator[Fault]:
 def _undeclared_default(subject: Subject) -> Any:
     array = subject.array
     fill = default_fill(array.dtype)
-    if (
-        not subject.follows_cf
-        or fill is None
-        or array.dtype.itemsize == 1
-        or array.dtype.metadata
-        or not any(array.dimension_names or "x")
-    ):
+    if not subject.follows_cf or fill is None or array.dtype.itemsize == 1 or dtypes.enum_of(array.dtype):
         return None
     if (not subject.is_netcdf and array.dtype.kind != "f") or same(_unmasked_v3_fill(subject), fill):
         return None
@@ -147,17 +137,18 @@ def undeclared_sentinel(subject: Subject) -> Iterator[Fault]:
         return
     for number in tally.sentinels:
         value = as_stored(subject, number)
-        if (
-            _is_masked(subject, value)
-            or same(value, _undeclared_default(subject))
-            or same(value, _unmasked_v3_fill(subject))
-        ):
-            continue
-        is_telling = abs(number) >= 1e10 or (number < 0 and "9" in str(number)[:2])
-        if (tally.high > tally.low or is_telling) and tally.stands_apart(number, 2 if is_telling else 10):
+        is_reported = any(same(value, other) for other in (_undeclared_default(subject), _unmasked_v3_fill(subject)))
+        if not (is_reported or _is_masked(subject, value)) and _is_out_of_place(number, tally):
             yield Fault(
                 f"{_where(subject, value)} are {number_text(value)}, while the others lie between {tally.low:g} and "
                 f"{tally.high:g}. It seems to mean “no data”, but nothing declares it.",
                 masking(subject, value),
                 topic=number_text(value),
             )
+
+
+def _is_out_of_place(number: Any, tally: Tally) -> bool:
+    """Huge numbers and negative nines need less of a gap than 9999 or a type's limit, which real values reach."""
+    if abs(number) >= 1e10 or str(number).startswith("-9"):
+        return tally.stands_apart(number, 0 if number < 0 <= tally.low else 1)
+    return tally.high > tally.low and tally.stands_apart(number, 10)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ... import paths
 from ...changes.files import RewriteChunks
 from ...engine.grid import Index, largest
+from ...engine.shards import ABSENT, ShardedSource
 from ...formats.zarr3.chain import SHARDING
 from ...text import counted
 from ..codec_entries import codec_entries, with_entry
@@ -23,14 +24,12 @@ def shard_index(subject: Subject) -> Iterator[Fault]:
     that account for every byte, prove it whole. Any other bad index is damage, and is never signed again.
     """
     keyed, folder = subject.keyed, subject.folder
-    if not (keyed and folder and len(keyed.shard_levels) == 1 and subject.scan.damaged):
+    if not (keyed and folder and len(keyed.shard_levels) == 1):
         return
     level, grid = keyed.shard_levels[0], keyed.file_grid
     if not IndexReader.suits(level) or grid.chunks != largest(grid.chunks):
         return
-    reader, by_key = IndexReader(level, largest(grid.chunks)), dict[str, list[Index]]()
-    for chunk in subject.scan.damaged:
-        by_key.setdefault(subject.array.stored.source.key(chunk), []).append(chunk)
+    reader, by_key = IndexReader(level, largest(grid.chunks)), _suspects(subject)
     found: dict[str, Quirks] = {}
     for key in sorted(by_key):
         subject.progress.check()
@@ -43,11 +42,7 @@ def shard_index(subject: Subject) -> Iterator[Fault]:
         return
     kinds = set(found.values())
     offer = _declaring(subject, *kinds) if len(kinds) == 1 else None
-    if offer is None or any(
-        cause.startswith("shard index")
-        for c, cause in subject.after(offer.changes).scan.damaged.items()
-        if subject.array.stored.source.key(c) not in by_key
-    ):
+    if offer is None or not _unreadable_indexes(subject.after(offer.changes)) <= by_key.keys():
         change = RewriteChunks(subject.path, "write the shard indexes as declared", reader.mended)
         offer = Offer("rewrite", "Write those indexes as declared; the chunks keep their bytes", [change], Proof.CHUNKS)
     evidence = dict.fromkeys(text for quirks in found.values() for text in _described(quirks, reader.declared))
@@ -56,6 +51,25 @@ def shard_index(subject: Subject) -> Iterator[Fault]:
         [offer],
         chunks=[chunk for key in found for chunk in by_key[key]],
     )
+
+
+def _suspects(subject: Subject) -> dict[str, list[Index]]:
+    """Each shard that may have a bad index, with its unreadable chunks."""
+    source, suspects = subject.array.stored.source, dict[str, list[Index]]()
+    assert isinstance(source, ShardedSource)
+    for chunk in subject.scan.damaged:
+        suspects.setdefault(source.key(chunk), []).append(chunk)
+    # Entries beyond the array's edge are never read here, but tensorstore validates them too.
+    for position in {source.shards.grid.chunk_of(source.grid.origin(chunk)) for chunk in subject.scan.sound}:
+        shard = source.opened((position,))
+        if shard and ((shard.index[..., 0] == ABSENT) != (shard.index[..., 1] == ABSENT)).any():
+            suspects.setdefault(source.shards.key(position), [])
+    return suspects
+
+
+def _unreadable_indexes(subject: Subject) -> set[str]:
+    source = subject.array.stored.source
+    return {source.key(chunk) for chunk, cause in subject.scan.damaged.items() if cause.startswith("shard index")}
 
 
 def _described(quirks: Quirks, declared: Quirks) -> Iterator[str]:

@@ -40,7 +40,8 @@ _LONGEST_AXIS = 5_000_000
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[^a-z0-9]|days?$|calendar", "", re.sub("[^a-z0-9]", "", name.lower()))
+    """What is left of a calendar's name without punctuation, "day" and "calendar"."""
+    return re.sub("days?$", "", re.sub("[^a-z0-9]|calendar", "", name.lower()))
 
 
 def _failure(units: str, calendar: str) -> str | None:
@@ -141,11 +142,8 @@ def _date_in_variable(subject: Subject, name: str) -> str | None:
         return None
     if source.meaning.clock:
         return source.meaning.clock.text(values[0])
-    return (
-        (values[0].decode("ascii", "replace") if isinstance(values[0], bytes) else str(values[0])).strip()
-        if values.dtype.kind in "OSUM"
-        else None
-    )
+    date = values[0].decode("ascii", "replace") if isinstance(values[0], bytes) else str(values[0])
+    return date.strip() if values.dtype.kind in "OSUM" else None
 
 
 def _dates_meant(epoch: str) -> Iterator[str]:

@@ -133,7 +133,7 @@ def text_encoding(subject: Subject) -> Iterator[Fault]:
             offers.append(
                 subject.setting(name, f'Set _Encoding to "{name}"' + f": {sample}" * bool(sample), {"_Encoding": name})
             )
-    if _decoded(special or [b"a"], declared or "utf-8") is None:
+    if (offers or declared) and _decoded(special or [b"a"], declared or "utf-8") is None:
         problem = (
             f"is not in {declared!r}, as _Encoding says"
             if declared
@@ -143,7 +143,7 @@ def text_encoding(subject: Subject) -> Iterator[Fault]:
             f"The text {problem}" + (f": {shortened(repr(special[0]), 60)}." if special else "."),
             offers[: 5 if special else 1],
         )
-    elif not declared:
+    elif offers and not declared:
         yield Fault(
             "The text is UTF-8, but with no _Encoding it opens as raw bytes in xarray.", offers[:1], Severity.NOTE
         )
