@@ -96,7 +96,13 @@ class BytePath(Drawing):
         for (start, before), (end, after) in itertools.pairwise(self.cells):
             is_step = after[fastest] == before[fastest] + 1
             low = QPointF(0, start.height() / 4)
-            _arrow(painter, QLineF(start.center() + low, end.center() + low), is_step)
+            # A step down ends above the next number, rather than striking it through.
+            tip = (
+                end.center() + low
+                if start.top() == end.top() or not is_step
+                else QPointF(end.center().x(), end.top() + 5)
+            )
+            _arrow(painter, QLineF(start.center() + low * (1 if start.top() == end.top() else 0.4), tip), is_step)
         for cell, inside in self.cells:
             write(painter, cell.adjusted(0, 0, 0, -cell.height() / 2.6), str(ordering.number(inside)))
 

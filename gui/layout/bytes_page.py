@@ -27,7 +27,7 @@ class BytesPage(QWidget):
         self.stages = compact_table("Stages, from stored bytes to values", ("Stage", "Size", "Time"))
         self.fields = compact_table("Known fields of these bytes", ("Field", "Value"))
         for table in (self.stages, self.fields):
-            table.setFixedWidth(self.fontMetrics().height() * 21)
+            table.setFixedWidth(self.fontMetrics().height() * 20)
         layout = column(self.byte_map, self.notice, row(column(self.stages, self.fields), self.hex), margin=4)
         layout.setStretch(2, 1)
         self.setLayout(layout)

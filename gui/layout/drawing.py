@@ -54,7 +54,7 @@ class Drawing(QWidget):
         else:
             from PySide6.QtSvg import QSvgGenerator
 
-            svg = QSvgGenerator()
+            svg = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
             svg.setOutputDevice(buffer)
             svg.setSize(self.size())
             svg.setViewBox(self.rect())

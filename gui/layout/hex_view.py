@@ -55,7 +55,7 @@ class HexView(Drawing):
 
     @property
     def _cell(self) -> float:
-        return self._width(self.dump.characters + (0.7 if self.dump.is_bytes else 1.5) if self.dump else 1)
+        return self._width(self.dump.characters + (0.55 if self.dump.is_bytes else 1.5) if self.dump else 1)
 
     @property
     def _rows(self) -> int:

@@ -115,7 +115,9 @@ class SheetView(Drawing):
     def borders(self, grid: ChunkGrid, axis: int | None, vertical: bool) -> np.ndarray | None:
         """Where on the screen the visible chunks begin and end. None if they are too close to tell apart."""
         span, frame = self.visible(grid, axis, vertical), self.frame
-        if len(span) * _CLOSEST_LINES > (frame.height() if vertical else frame.width()):
+        if len(span) * _CLOSEST_LINES * (1 if self.sheet and grid is self.sheet.grid else 4) > (
+            frame.height() if vertical else frame.width()
+        ):
             return None
         starts = np.array([0.0, 1.0]) if axis is None else edges(grid, axis, np.arange(span.start, span.stop + 1))
         placed = self.to_y(starts) if vertical else self.to_x(starts)
@@ -135,7 +137,8 @@ class SheetView(Drawing):
         faint.setAlpha(110)
         self._draw_lines(painter, sheet, sheet.grid, QPen(faint, 1))
         if sheet.shards:
-            self._draw_lines(painter, sheet, sheet.shards, QPen(theme.foreground(), 2.5))
+            for pen in (QPen(theme.background(), 4), QPen(theme.foreground(), 2)):
+                self._draw_lines(painter, sheet, sheet.shards, pen)
         outline(painter, frame, theme.blend(0.55))
         self.draw_marks(painter, sheet)
         painter.restore()

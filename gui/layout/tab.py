@@ -64,7 +64,7 @@ class LayoutTab(NodeTab):
         if "colour" in view:
             self.chunks.colouring.setCurrentText(Colouring[view["colour"].upper()])
         for role, key in (("y", "rows"), ("x", "columns")):
-            if key in view and self.model.sheet:
+            if self.model.sheet and view.get(key) in self.model.sheet.labels:
                 self.model.set_role(self.model.sheet.labels.index(view[key]), role)
         if "stage" in view:
             self.bytes.choose_stage(view["stage"])

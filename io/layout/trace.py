@@ -20,6 +20,8 @@ from .fields import Field, codec_fields, index_fields, n5_fields
 from .placement import Placement, Shifted, Shuffled
 from .stored import Layout
 
+_METADATA = "metadata"
+
 
 @dataclass
 class Stage:
@@ -63,7 +65,9 @@ class Trace:
 
     @property
     def state(self) -> str:
-        return "damaged" if self.failure else "present" if self.location else "missing"
+        if self.failure:
+            return "unreadable" if self.failure.stage == _METADATA else "damaged"
+        return "present" if self.location else "missing"
 
     def inside(self, element: Index) -> Index:
         return tuple(at - start for at, start in zip(element, self.origin, strict=True))
@@ -98,7 +102,7 @@ def trace_chunk(layout: Layout, chunk: Index) -> Trace:
     except DecodeFailure as failure:
         trace.failure = failure
     except BadMetadata as error:
-        trace.failure = DecodeFailure("codecs", explain(error))
+        trace.failure = DecodeFailure(_METADATA, explain(error))
     except OSError as error:
         trace.failure = DecodeFailure("file", explain(error))
     return trace

@@ -153,7 +153,7 @@ class CostModel(QObject):
             box = parse_box(selection, shape)
             spec = EncodingRequest(chunks=proposal or None).laid_out(layout.spec, sheet.labels, factory_for("zarr3"))
             chunks = largest(spec.chunks or (() if shape else shape))
-            if len(chunks) != len(shape) or min(chunks, default=1) < 1:
+            if len(chunks) != len(shape) or not all(1 <= side < 2**63 for side in chunks):
                 raise Refusal("Propose a chunk size of at least 1 for each dimension, or -1 for a whole one.")
             shards, shown = shards_for(layout, chunks), dragged_on or _facing(sheet, box)
             grids = {"grid": ChunkGrid(shape, chunks), "shards": ChunkGrid(shape, shards) if shards else None}

@@ -223,7 +223,7 @@ class LayoutModel(QObject):
         assert self.layout
         self.trace, self.location = trace, locate(self.layout, self.element, trace)
         self.trace_changed.emit()
-        if trace.failure and not self.layout.array.problem and trace.chunk not in self._seen_damaged:
+        if trace.state == "damaged" and trace.chunk not in self._seen_damaged:
             self._seen_damaged.add(trace.chunk)
             self._load_plane()
 

@@ -111,6 +111,14 @@ def test_what_is_left_of_a_truncated_variable_is_still_found(make):
     assert (lost.state, lost.value, lost.bytes, lost.file_offset) == ("damaged", None, None, None)
 
 
+def test_under_an_unknown_codec_a_chunk_is_still_placed_and_not_called_damaged(make):
+    path = make("zarr2 F zlib").path
+    (path / "v/.zarray").write_text((path / "v/.zarray").read_text().replace("zlib", "novel"))
+    with open_store(path) as store:
+        found = locate(Layout(store["v"]), (1, 0, 5))
+    assert (found.state, found.file, found.element_offset) == ("unreadable", "v/0.0.1", 28)
+
+
 def test_blosc_and_n5_headers_are_labelled(tmp_path, make):
     array = zarr.create_array(
         tmp_path / "b", shape=(500,), dtype="u2", zarr_format=2, compressors=numcodecs.Blosc("zstd")
