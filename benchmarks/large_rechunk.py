@@ -41,9 +41,7 @@ def main() -> None:
         seconds = time.perf_counter() - start
         expected = base[400, 900] + (np.arange(STEPS) / 100).astype("float32")
         np.testing.assert_array_equal(zarr.open_array(target, mode="r")[:, 400, 900], expected)
-        print(
-            f"| rechunk {maps.nbytes / 1e9:.1f} GB, maps to series | {seconds:.0f} s | peak memory {peak_kib / 1024:.0f} MiB |"
-        )
+        print(f"| rechunk {maps.nbytes / 1e9:.1f} GB to series | {seconds:.0f} s | peak {peak_kib / 1024:.0f} MiB |")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 import asyncio
-import importlib.util
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -9,7 +8,7 @@ from ..model.background import spawn
 from ..model.store_tree import StoreTree
 from ..model.text import one_line
 from ..model.workspace import Workspace
-from . import theme
+from . import conversion, dimensions, layout, problems, teaching, theme
 from .attributes.panel import AttributePanel
 from .changes_panel import ChangesPanel
 from .data.tab import DataTab
@@ -24,7 +23,6 @@ from .tree_panel import TreePanel
 from .widgets import ElidedLabel
 
 Area = Qt.DockWidgetArea
-_FEATURES = (".problems", ".conversion", ".layout", ".dimensions", ".teaching")
 
 
 class MainWindow(QMainWindow):
@@ -69,9 +67,8 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(self.start_page)
         self.pages.addWidget(self.nodes)
         self.setCentralWidget(self.pages)
-        for feature in _FEATURES:
-            if importlib.util.find_spec(feature, __package__):
-                importlib.import_module(feature, __package__).install(self)
+        for feature in (problems, conversion, layout, dimensions, teaching):
+            feature.install(self)
         self._fill_view_menu()
         workspace.state_changed.connect(self._show_state)
         workspace.jobs.changed.connect(lambda: self.panels.set_count(self.jobs, len(workspace.jobs.running)))
@@ -84,7 +81,8 @@ class MainWindow(QMainWindow):
     def _data_tab(self) -> QWidget:
         tab = DataTab(self.workspace, self.tree)
         tab.readout.connect(self.readout.setText)
-        self.workspace.view_changed.connect(lambda: tab.isVisible() or self.readout.setText(""))
+        for signal in (self.workspace.view_changed, self.workspace.element_changed):
+            signal.connect(lambda: tab.isVisible() or self.readout.setText(""))
         return tab
 
     def _encoding_tab(self) -> QWidget:

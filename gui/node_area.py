@@ -42,6 +42,7 @@ class NodeArea(QWidget):
 
     def show_tab(self, key: str) -> QWidget:
         self.tabs.setCurrentWidget(self._holders[key])
+        self.tab(key).show()  # at once, so that it has caught up before the caller hands it anything
         return self.tab(key)
 
     def _build_current(self) -> None:

@@ -41,8 +41,13 @@ def _change_lines(preview: Store) -> Iterator[str]:
     for change in preview.changes:
         records[change.path] = change.applied(records.get(change.path) or preview.stored_record(change.path))
         if isinstance(change, SetAttribute) and "=" not in change.name:
-            stored = records[change.path].factory.attributes.understood(records[change.path], change.name)
-            command = Command("attrs", change.path, ["--set", f"{change.name}:{known_type(stored.type)}={stored.text}"])
+            record = records[change.path]
+            if change.name in record.attributes:
+                stored = record.factory.attributes.understood(record, change.name)
+                setting = f"{change.name}:{known_type(stored.type)}={stored.text}"
+            else:  # it went into the array's own metadata
+                setting = f"{change.name}={change.value}"
+            command = Command("attrs", change.path, ["--set", setting])
         else:
             command = _command(change)
         if command:

@@ -1,6 +1,7 @@
 """Groups and arrays: what a program or a view holds of a store."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -206,6 +207,14 @@ class Array(Node):
 
     def feed(self, then: ValueMapping | None = None) -> Feed:
         return Feed(self.stored, self._mapping.then(then) if then else self._mapping)
+
+    def needs_new_chunks(self) -> bool:
+        """Whether saving must write chunks. A new fill value alone matters only to missing ones, so this lists them."""
+        if self.record.reencoding is None:
+            return False
+        stored = self.stored_encoding.spec
+        only_fill = self._mapping.is_identity and stored.stores_like(replace(self.spec, fill=stored.fill))
+        return not (only_fill and self.feed().is_dense)
 
     def transfer(self, sink: Sink, memory: int) -> Transfer:
         """The job that writes this array's staged re-encoding."""

@@ -1,13 +1,13 @@
 """A node in words, for the window and the command line alike."""
 
-import math
 from typing import Any, NamedTuple
 
 from . import dtypes
 from .attributes.value import number_text, plain
 from .codecs.catalog import CATALOG, Codec
 from .conventions.display import value_text
-from .engine.grid import box_shape
+from .layout.census import take_census
+from .layout.stored import Layout
 from .nodes import Array, Group, Node
 from .progress import Progress
 from .text import byte_size, counted, shape_text
@@ -103,14 +103,10 @@ def usage(array: Array, progress: Progress | None = None) -> Usage:
     if array.record.reencoding or spec.chunks is None:
         note = "Today, before the staged re-encode" if array.record.reencoding else ""
         return Usage(Link("On disk", byte_size(source.stored_bytes()), note), "")
-    count = size = elements = 0
-    for chunk, length in source.present():
-        if progress:
-            progress.check()
-        count, size, elements = count + 1, size + length, elements + math.prod(box_shape(source.grid.box(chunk)))
-    size = source.stored_bytes() if spec.shards else size
+    census = take_census(Layout(array), progress)
+    count, size = len(census.listing), census.stored_bytes
     compresses = size and spec.codecs and not spec.dtype.hasobject
-    ratio = f"{elements * spec.dtype.itemsize / size:,.1f}×" if compresses else ""
+    ratio = f"{census.decoded_sizes.sum() / size:,.1f}×" if compresses else ""
     note = f"{count:,} of {counted(source.grid.count, 'chunk')} stored" + (f", compressed {ratio}" if ratio else "")
     return Usage(Link("On disk", byte_size(size), note), ratio)
 

@@ -1,5 +1,6 @@
 """Which part of an array is on show, and how. Pure values, so that a request can be compared with the last."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..io import Array, ChunkscopeError
 from ..io.conventions.axes import Role
-from ..io.engine.grid import Box, Index
+from ..io.engine.grid import Box, Index, largest
 from .node_view import NodeView
 
 _MAX_COMPONENTS = 256
@@ -24,6 +25,7 @@ class Mode(StrEnum):
 
 # The most elements along one side, and in all, that a view takes on. Past these it shows a window.
 _LIMITS = {Mode.IMAGE: (2**14, 2**24), Mode.LINE: (2**20, 2**20), Mode.TABLE: (10**6, 10**12)}
+_MOST_CHUNKS = 2**16
 
 
 class Component(NamedTuple):
@@ -143,8 +145,14 @@ class Slicing:
         """The elements on show. Along an axis that is too long, the page that holds the selected one."""
         side, total = _LIMITS[self.mode]
         sides = {axis: min(self.shape[axis], side) for axis in self.shown}
-        while np.prod(list(sides.values()), dtype=float) > total:
-            longest = max(sides, key=lambda axis: sides[axis])
+        chunk = largest(self.array.chunks or self.array.shape)
+        while True:
+            counts = {axis: -(-length // chunk[axis]) for axis, length in sides.items()}
+            has_too_many_chunks = self.mode != Mode.TABLE and math.prod(counts.values()) > _MOST_CHUNKS
+            if math.prod(sides.values()) <= total and not has_too_many_chunks:
+                break
+            measure = counts if has_too_many_chunks else sides
+            longest = max(measure, key=measure.__getitem__)
             sides[longest] = -(-sides[longest] // 2)
         box = []
         for axis, (size, at) in enumerate(zip(self.array.shape, element, strict=True)):

@@ -9,11 +9,19 @@ from ..attributes.value import Attribute
 from ..errors import Refusal
 from ..record import Record
 from .base import Change
+from .encoding import Relabel
+from .request import EncodingRequest
 
 
 def with_attributes(record: Record, attributes: Mapping[str, Attribute]) -> Record:
     encoding = record.encoding and record.encoding.with_attributes(attributes)
     return replace(record, attributes=attributes, encoding=encoding)
+
+
+def _has_own_mask(record: Record) -> bool:
+    """Whether readers would ignore the attribute, and mask the array's own fill value."""
+    is_number = record.encoding is not None and record.encoding.spec.dtype.kind in "iuf"
+    return is_number and not record.reencoding and record.factory.fill_is_mask(record.factory.names_dimensions(record))
 
 
 def _existing(record: Record, name: str) -> Attribute:
@@ -42,6 +50,8 @@ class SetAttribute(Change):
     def _apply(self, record: Record) -> Record:
         rules = record.factory.attributes
         rules.check_name(record, self.name)
+        if self.name == "_FillValue" and _has_own_mask(record):
+            return Relabel(self.path, EncodingRequest(fill=self._typed(record).text)).with_mask(record)
         attribute = rules.adopt(record, self.name, self._typed(record))
         if attribute.same_as(record.attributes.get(self.name)):
             return record

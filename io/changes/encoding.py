@@ -80,7 +80,7 @@ class Relabel(_EncodingChange):
             raise Refusal(f"{factory.title} has no {spec.dtype.name}")
         record = with_encoding(replace(record, adjustments=adjustments), made, {})
         record = with_encoding(record, made, self._meaning_attributes(record))
-        return record if request.fill is None else self._with_mask(record)
+        return record if request.fill is None else self.with_mask(record)
 
     def _check(self, record: Record, encoding: ArrayAttributes) -> None:
         given, factory = self.request.given.keys(), record.factory
@@ -113,7 +113,8 @@ class Relabel(_EncodingChange):
             changed[record.factory.units_name] = Attribute("text", request.time_units.strip())
         return changed
 
-    def _with_mask(self, record: Record) -> Record:
+    def with_mask(self, record: Record) -> Record:
+        """The record with the fill value asked for, wherever its format keeps it."""
         stored, factory, text = _encoding_of(record), record.factory, str(self.request.fill)
         dtype, follows_xarray = stored.spec.dtype, self._follows_xarray(record)
         if dtype.kind not in "iuf":

@@ -144,8 +144,10 @@ class Blosc(Compressor):
         width = self.settings.get("typesize") or (data.itemsize if isinstance(data, np.ndarray) else 1)
         shuffle = self.settings.get("shuffle", 1)
         data = as_bytes(data)
+        # imagecodecs takes the element size from its input, whatever it is told.
+        elements: Any = np.frombuffer(data, f"V{1 if len(data) % width else width}")
         return imagecodecs.blosc_encode(
-            np.frombuffer(data, f"V{1 if len(data) % width else width}"),  # it takes the element size from here
+            elements,
             self.settings.get("clevel", 5),
             compressor=self.settings.get("cname", "lz4"),
             shuffle=(2 if width == 1 else 1) if shuffle == -1 else shuffle,

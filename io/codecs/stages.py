@@ -133,7 +133,8 @@ class Shuffle(ByteStage):
 
     def encode(self, data: Buffer) -> Buffer:
         source, result, whole = self._split(data)
-        result[:whole].reshape(self.width, -1)[...] = source[:whole].reshape(-1, self.width).T
+        for position, plane in enumerate(result[:whole].reshape(self.width, -1)):
+            plane[...] = source[position : whole : self.width]
         return result
 
     def _split(self, data: Buffer) -> tuple[np.ndarray, np.ndarray, int]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ..formats.detect import DIALECTS, Found, local_path, open_backend
 from ..formats.registry import factory_for
 from ..progress import Progress
 from ..saving.destination import new_destination
+from ..saving.files import sync_trees
 from ..saving.staging import require_space
 from ..spec import Adjustment, ArraySpec
 from ..store import Store
@@ -50,11 +52,13 @@ def write_store(
             from ..formats.netcdf3.creating import write_classic
 
             write_classic(writer)
-        with Store(open_backend(Found(draft, "", dialect))) as written:
+        with ThreadPoolExecutor(1) as beside, Store(open_backend(Found(draft, "", dialect))) as written:
+            flushed = beside.submit(sync_trees, [draft])  # the disk works while the processor reads back
             _verify(writer, written)
+            progress.begin("Flushing to disk")
+            flushed.result()
         if last_check:
             last_check()
-        progress.begin("Flushing to disk")
 
 
 def _verify(writer: Writer, written: Store) -> None:

@@ -1,7 +1,7 @@
 """From portable nodes to records that are valid for the target format."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -31,6 +31,8 @@ class NewNode:
     same_codecs: bool = False
     """Whether chunks that decode alike may be copied as bytes."""
     follows_xarray: bool = False
+    other_files: dict[str, Callable[[int, int], bytes | None]] = field(default_factory=dict)
+    """By name, a way to read a range of each."""
 
 
 def fit_nodes(

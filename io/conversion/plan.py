@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import xxhash
@@ -15,16 +15,19 @@ from ..changes.resolving import resolve, share_out
 from ..conventions.links import companions
 from ..errors import Refusal, shown_path
 from ..formats.detect import local_path
-from ..formats.factory import Factory
+from ..formats.factory import METADATA_FILES, Factory
 from ..formats.netcdf3.creating import laid_out
 from ..formats.netcdf3.factory import FACTORIES as CLASSIC
 from ..formats.registry import FACTORIES, factory_for
+from ..formats.tree import TreeBackend
 from ..nodes import Array, Node
 from ..progress import Progress
 from ..saving.destination import check_destination
-from ..saving.files import chunk_listing_digest
+from ..saving.files import chunk_listing_digest, is_chunk_name
+from ..saving.history import check_whole
 from ..spec import Adjustment
 from ..store import Store
+from ..text import shortened
 from ..transfer.copy import DEFAULT_MEMORY
 from ..transfer.estimate import estimated_bytes
 from .creating import write_store
@@ -105,6 +108,7 @@ def plan_conversion(
     check_destination(target, node.store.location)
     if target.suffix.lower() == ".zip":
         raise Refusal("A zip cannot be written. Convert to a folder, and zip that.")
+    check_whole(node.store.location)
     factory = factory_for(to or format_for(target, node.store))
     layout = _layout(node, factory)
     for source in layout:
@@ -128,6 +132,7 @@ def plan_conversion(
         factory, nodes = _fitted_classic(node, fitted, notes)
     else:
         nodes = fitted(factory, notes)
+    _carry_other_files(layout, nodes, notes)
     crosses_n5 = factory.first_axis_is_x != node.factory.first_axis_is_x
     if crosses_n5 and not request.transpose and any(array.ndim > 1 for array in arrays):
         notes.append(
@@ -150,6 +155,30 @@ def _layout(top: Node, factory: Factory) -> dict[Node, str]:
     else:
         layout = {node: paths.relative(node.path, top.path) for node in inside}
     return layout | {array: array.name for array in outside if array.name not in layout.values()}
+
+
+def _carry_other_files(layout: dict[Node, str], nodes: list[NewNode], notes: list[str]) -> None:
+    """Tables, OME-XML and notes that are kept among a store's metadata."""
+    by_path, left = {node.record.path: node for node in nodes}, []
+    for source, path in layout.items():
+        backend = source.store.backend
+        if isinstance(backend, TreeBackend):
+            for name, is_folder in backend.storage.entries(source.path) or ():
+                if not (
+                    is_folder
+                    or name in (*METADATA_FILES, ".DS_Store")
+                    or (isinstance(source, Array) and is_chunk_name(name))
+                ):
+                    key = paths.join(source.path, name)
+                    by_path[path].other_files[name] = partial(backend.storage.read, key)
+                    left.append(key)
+    if left:
+        fate = (
+            "cannot go into netCDF, and stay behind"
+            if nodes[0].record.factory.is_one_file
+            else "are copied as they are"
+        )
+        notes.append(f"Files that belong to no array {fate}: {shortened(', '.join(left), 300)}.")
 
 
 def _holding_group(array: Node) -> Portable:

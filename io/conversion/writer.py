@@ -8,6 +8,7 @@ from .. import jsontext, paths
 from ..engine.sink import Sink
 from ..formats.dialect import Dialect, KeyedAttributes
 from ..progress import Progress
+from ..saving.files import copy_file
 from ..saving.staging import require_space
 from ..transfer.checkpoint import Checkpoint
 from ..transfer.copy import Transfer
@@ -41,6 +42,8 @@ def write_tree(writer: Writer, dialect: Dialect) -> None:
     for node in writer.nodes:
         record = node.record
         (writer.path / record.path).mkdir(exist_ok=True)
+        for name, read in node.other_files.items():
+            copy_file(read, writer.path / record.path / name)
         documents[record.path] = dialect.compose(record, {})
         if isinstance(record.encoding, KeyedAttributes):
             writer.fill(node, record.encoding.sink(writer.path / record.path))

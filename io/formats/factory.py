@@ -18,7 +18,7 @@ from .fitting import Fitting
 from .fitting_codecs import fit_codecs
 from .markers import marked_dtype
 
-_METADATA_FILES = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "attributes.json")
+METADATA_FILES = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "attributes.json")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,8 @@ class Factory(ABC):
         `like` is the array's present encoding, when this is an edit: all else in its metadata is kept.
         """
         fitting = Fitting(spec, self.title, is_edit=like is not None)
-        self._fit_type(fitting)
+        if like is None or spec.asked & {"dtype", "endian"}:  # an edit leaves alone a type that is already stored
+            self._fit_type(fitting)
         self._fit_layout(fitting)
         fitting.check_layout()
         fit_codecs(fitting, self.codecs, self.max_codecs, like.spec.codecs if like else ())
@@ -146,7 +147,7 @@ class Factory(ABC):
     def node_name_fault(self, name: str) -> str | None:
         if self.is_one_file:
             return netcdf_name_fault(name)
-        is_taken = name in _METADATA_FILES or name.endswith(".chunkscope") or not name.strip(".")
+        is_taken = name in METADATA_FILES or name.endswith(".chunkscope") or not name.strip(".")
         return "a folder of a store cannot have this name" if is_taken or "\\" in name or "\0" in name else None
 
     def keeps_attribute(self, attribute: Attribute) -> bool:

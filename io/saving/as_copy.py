@@ -1,5 +1,6 @@
 """Saving staged changes to a copy, for a store that cannot or should not be changed."""
 
+from functools import partial
 from pathlib import Path
 
 from ..errors import Refusal
@@ -10,11 +11,10 @@ from ..progress import Progress
 from ..store import Store
 from ..transfer.copy import DEFAULT_MEMORY
 from .destination import new_destination
-from .files import copy_range
+from .files import copy_file, copy_range, sync_trees
+from .history import check_whole
 from .save import save
 from .staging import require_space
-
-_BLOCK = 2**27
 
 
 def save_copy(
@@ -26,6 +26,7 @@ def save_copy(
 ) -> Path:
     """Copy the store file by file, then save the changes into the copy. A zip becomes a folder."""
     progress, target = progress or Progress(), local_path(destination)
+    check_whole(preview.location)
     with new_destination(target, preview.location) as draft:
         backend = preview.backend
         if isinstance(backend, FileBackend):
@@ -38,6 +39,7 @@ def save_copy(
         dialect = backend.dialects[0] if isinstance(backend, TreeBackend) else None
         with Store(open_backend(Found(draft, "", dialect))) as copy:
             save(copy.with_changes(preview.changes), progress, memory, force)
+        sync_trees([draft])
     return target
 
 
@@ -50,7 +52,5 @@ def _copy_files(backend: TreeBackend, draft: Path, progress: Progress) -> None:
         if not (draft / key).is_relative_to(draft):
             raise Refusal(f"The name {key!r} would lead outside the copy.")
         (draft / key).parent.mkdir(parents=True, exist_ok=True)
-        with open(draft / key, "wb") as file:
-            for start in range(0, size, _BLOCK):
-                file.write(backend.storage.read(key, start, _BLOCK) or b"")
+        copy_file(partial(backend.storage.read, key), draft / key)
         progress.advance(size)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import Cancelled, Refusal, SaveFailed, explain
-from .files import remove, sync, sync_trees
+from .files import remove, sync
 from .locks import writer_lock
 
 PARTIAL_SUFFIX = ".chunkscope-partial"
@@ -23,7 +23,7 @@ def check_destination(target: Path, source: Path | None) -> None:
 
 @contextmanager
 def new_destination(target: Path, source: Path | None = None, job: str | None = None) -> Iterator[Path]:
-    """The path to build at. If a `job` is interrupted, the same job finds its work again."""
+    """The path to build at, and to sync. If a `job` is interrupted, the same job finds its work again."""
     check_destination(target, source)
     folder = target.with_name(target.name + PARTIAL_SUFFIX)
     draft, label, lock = folder / "store", folder / "job", folder / "lock"
@@ -36,7 +36,6 @@ def new_destination(target: Path, source: Path | None = None, job: str | None = 
                     _empty(folder, lock)
                     label.write_text(job or "", "ascii")
                 yield draft
-                sync_trees([draft])
                 check_destination(target, source)
                 os.rename(draft, target)
                 sync(target.parent)

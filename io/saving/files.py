@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,8 @@ from ..storage import RangeFile
 from ..storage.local import file_statuses
 
 _BLOCK = 2**22
+# A compressed zip entry is inflated from its start for each range, so those must be few.
+_LARGE_BLOCK = 2**27
 _SYNC_THREADS = 8
 _CHUNK_NAME = re.compile(r"(?:c|[0-9]+)(?:[./][0-9]+)*")
 
@@ -65,6 +67,13 @@ def copy_range(source: RangeFile, start: int, length: int, target: BinaryIO, pro
         digest.update(block)
         progress.advance(len(block))
     return digest.hexdigest()
+
+
+def copy_file(read: Callable[[int, int], bytes | None], target: Path) -> None:
+    """`read` takes a start and a length."""
+    with open(target, "wb") as file:
+        while block := read(file.tell(), _LARGE_BLOCK):
+            file.write(block)
 
 
 def range_digest(file: RangeFile, start: int, length: int) -> str:

@@ -146,3 +146,9 @@ def interrupted_store(path: Path) -> Path | None:
             if History(location).is_interrupted:
                 return location
     return None
+
+
+def check_whole(location: Path) -> None:
+    """A copy of a torn store would silently lack what the history holds."""
+    if interrupted_store(location) == location:
+        raise Refusal(f"A save to {location} was interrupted. Run `chunkscope revert` first, to make it whole.")

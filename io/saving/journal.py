@@ -93,7 +93,7 @@ class Save:
         if changed:
             raise Refusal(
                 f"Another program has changed {changed[0]} since the save, and reverting would destroy its work. "
-                f"The data from before the save is in {self.folder}; `chunkscope history --discard` lets it go."
+                f"The data from before the save is in {self.folder}; remove that folder to let it go."
             )
 
     def _in_effect(self) -> list[tuple[Step, Path, Path]]:

@@ -186,3 +186,11 @@ def test_a_dry_run_an_existing_destination_and_a_damaged_chunk(tmp_path, run, ki
     before = contents(tmp_path)
     assert "/tas: chunk 0.0.0" in run("convert", path, *words, status=2).stderr
     assert (contents(tmp_path), os.listdir(tmp_path)) == (before, [path.name])
+
+
+def test_files_that_belong_to_no_array_come_along_or_are_named(tmp_path, run):
+    path = foreign_store(tmp_path, "zarr2")
+    (path / "table.csv").write_text("a,b")
+    run("convert", path, tmp_path / "a.n5")
+    assert (tmp_path / "a.n5/table.csv").read_text() == "a,b"
+    assert "stay behind: table.csv" in run("convert", path, tmp_path / "a.nc").stdout

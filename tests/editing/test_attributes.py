@@ -144,3 +144,15 @@ def test_renaming_a_dimension(tmp_path, run, kind):
     if kind != "n5":
         assert xarray.load_dataset(path, engine="zarr" if "zarr" in kind else None)["tas"].dims == ("time", "row", "x")
         assert "coordinates" in run("attrs", path, "--node", "tas", "--rename-dimension", "time=t", status=2).stderr
+
+
+@pytest.mark.parametrize("first_chunk", [np.nan, 5], ids=["missing", "stored"])
+def test_in_zarr_v2_the_fill_attribute_is_the_arrays_own_fill_value(tmp_path, run, first_chunk):
+    path = tmp_path / "a.zarr"
+    dataset = xarray.Dataset({"v": ("x", np.float32([first_chunk, -9, 1]))})
+    dataset.to_zarr(path, zarr_format=2, encoding={"v": {"chunks": (1,), "write_empty_chunks": False}})
+    chunk = (path / "v/1").stat().st_ino
+    run("attrs", path, "--node", "v", "--set", "_FillValue=-9")
+    np.testing.assert_array_equal(xarray.load_dataset(path)["v"], [first_chunk, np.nan, 1])
+    np.testing.assert_array_equal(read_elsewhere(path, "zarr2", "v")[0], [first_chunk, -9, 1])
+    assert ((path / "v/1").stat().st_ino == chunk) == (first_chunk == 5)

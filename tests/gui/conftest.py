@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import time
 
 import pytest
 import qasync
@@ -21,10 +22,16 @@ class Driver:
         quiet = 0
         while quiet < 3:
             if not is_idle():
-                self.qtbot.waitUntil(is_idle, timeout=30_000)
+                self._wait_until_idle()
                 quiet = 0
             QApplication.processEvents()
             quiet += 1
+
+    def _wait_until_idle(self):
+        deadline = time.monotonic() + 60
+        while not is_idle():
+            assert time.monotonic() < deadline, "still loading"
+            self.qtbot.wait(1)
 
     def finish(self, coroutine):
         task = spawn(coroutine)

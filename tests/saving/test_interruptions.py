@@ -169,6 +169,7 @@ def test_the_next_write_recovers_first(tmp_path, run):
         edit(path, RECODE)
     torn = tmp_path / "torn" / path.name
     assert "interrupted" in run("info", torn).stderr
+    assert "revert" in run("convert", torn, tmp_path / "copy.zarr", status=2).stderr
     assert "undone first" in run("attrs", torn, "--node", "tas", "--set", "units=m").stdout
     values, attributes = read_elsewhere(torn, "zarr3")
     assert (values.tolist(), attributes["units"]) == (SMALL.tolist(), "m")

@@ -37,8 +37,8 @@ class Netcdf4Factory(Factory):
         **{name: CATALOG[name] for name in ("bz2", "szip", "shuffle", "fletcher32")},
     }
 
-    def __init__(self, title: str, attribute_types: tuple[str, ...], any_hdf5_type: bool = False) -> None:
-        self.title, self._types, self._any_hdf5_type = title, attribute_types, any_hdf5_type
+    def __init__(self, title: str, attribute_types: tuple[str, ...]) -> None:
+        self.title, self._types = title, attribute_types
         self.attributes = NetcdfRules(title, attribute_types, reserved=True)
 
     def why_no_codecs(self, spec: ArraySpec) -> str | None:
@@ -59,7 +59,7 @@ class Netcdf4Factory(Factory):
         return dtype is not None and dtype.kind == "V" and not dtype.hasobject and _with_netcdf_members(dtype) == dtype
 
     def _fit_type(self, fitting: Fitting) -> None:
-        if self._any_hdf5_type and "dtype" not in fitting.spec.asked:
+        if fitting.is_edit and "dtype" not in fitting.spec.asked:
             return
         fitting.plain_numbers_only()
         dtype = fitting.spec.dtype
@@ -150,4 +150,4 @@ def _is_netcdf_type(dtype: np.dtype) -> bool:
 _ALL_TYPES = ("text", "string", *NUMBER_TYPES)
 FACTORY = Netcdf4Factory("netCDF-4", _ALL_TYPES)
 CLASSIC_MODEL_FACTORY = Netcdf4Factory("netCDF-4 classic model", CLASSIC_TYPES)
-HDF5_FACTORY = Netcdf4Factory("HDF5", _ALL_TYPES, any_hdf5_type=True)
+HDF5_FACTORY = Netcdf4Factory("HDF5", _ALL_TYPES)
