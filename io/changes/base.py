@@ -85,9 +85,9 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
         for subject in changed:
             yield Difference(stored.path, subject, before[subject], after[subject], effect)
         if not changed:
-            yield Difference(
-                stored.path, "chunks", "as stored", "written anew" if edited.reencoding else "described anew", effect
-            )
+            replaces = ", with values replaced" * bool(edited.reencoding and edited.reencoding.mapping.steps)
+            now = f"written anew{replaces}" if edited.reencoding else "described anew"
+            yield Difference(stored.path, "chunks", "as stored", now, effect)
 
 
 def _file_differences(stored: Record, edited: Record) -> Iterator[Difference]:

@@ -13,6 +13,7 @@ from ..nodes import Array
 _NINES = (999, 9999, 99999, 999999, 9999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 8888, 32767, 32768)
 _HUGE = (1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 9.999e20, 9.96921e36, 3.4e38, 2.0**63)
 _KEPT_VALUES = 4096
+_WRAP = 0.85
 
 
 def held(number: Any, dtype: np.dtype) -> Any:
@@ -33,8 +34,16 @@ def usual_sentinels(dtype: np.dtype) -> set[Any]:
         return set()
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     numbers = [-99, limits.min, limits.max, *(sign * n for n in (*_NINES, *_HUGE) for sign in (1, -1))]
+    if dtype == np.float64:
+        numbers += [twin for number in numbers for twin in twins(number)]
     values = [*(held(number, dtype) for number in numbers), default_fill(dtype)]
     return {value.item() for value in values if value is not None and value != 0}
+
+
+def twins(number: Any) -> list[float]:
+    """The float64s that a number becomes by way of float32: widened as it is, or read back from its short text."""
+    single = held(number, np.dtype("f4"))
+    return [] if single is None else [twin for twin in (float(single), float(str(single))) if twin != number == number]
 
 
 def casts(number: Any, dtype: np.dtype) -> list[Any]:
@@ -104,7 +113,8 @@ class Tally:
                 if value in self._declared:
                     ordinary &= ~equal
         rest = values.ravel() if ordinary.all() else values[ordinary]
-        low = high = None
+        low: Any = None
+        high: Any = None
         while rest.size:
             low, high = rest.min().item(), rest.max().item()
             end = next((v for v in (low, high) if v in self._sentinels or abs(v) == float("inf")), None)
@@ -113,7 +123,8 @@ class Tally:
             counts[end] = int(np.count_nonzero(rest == end))
             ordinary &= values != end
             rest, low, high = rest[rest != end], None, None
-        steps = self._steps(values, ordinary) if self._finds_wraps else (0, 0, 0)
+        may_wrap = self._finds_wraps and low is not None and high - low > _WRAP * 2 ** (8 * self.dtype.itemsize)
+        steps = self._steps(values, ordinary) if may_wrap else (0, 0, 0)
         some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < 16 else rest[:0]
         with self._lock:
             self._counts.update(counts)
@@ -127,10 +138,10 @@ class Tally:
     def _steps(self, values: np.ndarray, ordinary: np.ndarray) -> tuple[int, int, int]:
         """Along the axis on which the values are smoothest."""
         full, found = 2.0 ** (8 * self.dtype.itemsize), []
-        known = np.where(ordinary, values, np.nan).astype("f4")
+        known = np.where(ordinary, values.astype("f4"), np.nan)
         for axis in range(values.ndim):
             steps = np.abs(np.diff(known, axis=axis))
-            wraps, over, moves = (int(np.count_nonzero(steps > full * share)) for share in (0.85, 0.15, 0))
+            wraps, over, moves = (int(np.count_nonzero(steps > full * share)) for share in (_WRAP, 1 - _WRAP, 0))
             if moves:
                 found.append((wraps, over - wraps, moves - over))
         return min(found, key=lambda counts: (counts[1], -counts[0]), default=(0, 0, 0))
@@ -140,6 +151,8 @@ class Tally:
         named = [n for name, value in array.attrs.items() if is_marker_name(name) for n in numbers_of(value)[:8]]
         for number in (*named, *numbers_of(array.spec.fill), *numbers_of(default_fill(array.dtype))):
             value = held(number, self.dtype)
+            if self.dtype == np.float64:
+                yield from twins(number)
             if self.dtype.kind != "b":
                 yield from casts(number, self.dtype) if value is None else [value.item()]
 

@@ -37,7 +37,7 @@ def write_staged_chunks(layer: Layer, disk: Storage, staging: Staging) -> tuple[
         staging.progress.advance()
 
     for_each(write, candidates)
-    copy_permissions(new_chunks, next(file for file in folder.iterdir() if file.is_file()), folder)
+    copy_permissions(new_chunks, next(filter(Path.is_file, folder.iterdir()), folder), folder)
     replaced = {_top(key) for key in written | (before - after)}
     for key in after - written:
         if _top(key) in replaced:

@@ -76,6 +76,9 @@ FAULTS = {
     "unsigned spelling": (i2(3, -2), {"_Unsigned": "True"}, "unsigned-marker", None, np.array([3, 65534], "u2")),
     "marker as text": (f4(1, -5, 2), {"missing_value": "-5"}, "marker-as-text", None, f4(1, NAN, 2)),
     "marker out of range": (i2(1, 2), {"missing_value": 1e20}, "marker-out-of-range", None, i2(1, 2)),
+    "marker precision": ([1, float(np.float32(-88.8))], {"missing_value": -88.8}, "marker-precision", None, [1, NAN]),
+    "narrow marker": ([1, -88.8], {"missing_value": np.float32(-88.8)}, "marker-precision", None, [1, NAN]),
+    "widened sentinel": ([1, 2, float(np.float32(1e20))], {}, "undeclared-sentinel", "declare", [1, 2, NAN]),
     "marker cast": (i2(1, -32768, 2), {"missing_value": -99999}, "marker-out-of-range", "use", f4(1, NAN, 2)),
     "marker misnamed": (f4(1, -5, 2), {"missingValue": np.float32(-5)}, "marker-misnamed", "", f4(1, NAN, 2)),
     "sentinel": (f4(1, -9999, 2, 3), {}, "undeclared-sentinel", "declare", f4(1, NAN, 2, 3)),
@@ -102,6 +105,7 @@ FAULTS = {
     "calendar": ([1.0], SINCE | {"calendar": "Proleptic Gregorian"}, "time-calendar", None, days("2004-01-02")),
     "calendar slip": ([1.0], SINCE | {"calendar": "gregorain"}, "time-calendar", "", days("2004-01-02")),
     "since": ([1.0], {"units": "days Since 2004-01-01"}, "time-units", None, days("2004-01-02")),
+    "spacing": ([1.0], {"units": "days_since_2004-01-01"}, "time-units", None, days("2004-01-02")),
     "unit": ([1.0], {"units": "dais since 2004-01-01"}, "time-units", "days", days("2004-01-02")),
     "date": ([1.0], {"units": "days since 31/01/2004"}, "time-units", "2004-01-31", days("2004-02-01")),
     "years": (
@@ -207,6 +211,13 @@ def test_a_v3_fill_attribute_that_stops_xarray(tmp_path, text):
     np.testing.assert_array_equal(opened(path), [1, NAN])
 
 
+def test_a_fill_that_hints_at_unsigned_values_is_not_removed_unasked(tmp_path):
+    path = write(tmp_path, "netcdf3", np.array([3, -100], "i1"), {"_FillValue": np.int16(255)})
+    assert fix(path) == []
+    repair(path, "unsigned-marker", "add")
+    assert opened(path).tolist() == [3, 156]
+
+
 def test_a_v2_fill_stops_masking_zeros_and_absent_chunks_stay_zero(tmp_path):
     path = write(tmp_path, "zarr2", i2(4, 0, 0, 0, 1), {}, fill=0)
     assert not (path / "v/1").exists()
@@ -233,6 +244,7 @@ def test_a_v3_fill_gets_masked(tmp_path, values, fill):
     ("name", "values", "attributes", "rule"),
     [
         ("v", np.arange(30000, 36000, 500).astype("i2"), PACKED, "packed-overflow"),
+        ("v", [1.0], {"units": "days since"}, "time-units"),
         ("time", [0.0, 1, 1, 2], SINCE, "time-repeats"),
     ],
 )

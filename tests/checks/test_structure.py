@@ -131,6 +131,7 @@ def test_leftover_chunks_move_into_the_history(tmp_path):
         ("zarr2", {"shape": ["26", 58.0], "order": "c"}, "key-spelling", None),
         ("zarr2", {"fill_value": "NaN"}, "fill-spelling", "null"),
         ("zarr2", {"compressor": {"id": "gzipp"}}, "unreadable", None),
+        ("zarr2", {"chunks": [16, 20]}, "chunk-shape", "16x24"),
         ("zarr3", {"data_type": "<u2"}, "type-spelling", None),
         ("zarr3", {"fill_value": None}, "fill-spelling", ":0"),
         ("zarr3", {"codecs": [{"name": "gzip", "configuration": {"level": 3}}]}, "bytes-codec", "little"),
@@ -161,6 +162,16 @@ def test_a_brace_that_closes_too_early_does_not_cost_the_entries_after_it(tmp_pa
     (path / ".zattrs").write_text('{"units": "K"}, "note": "kept"}')
     repair(path, "damaged-json", "join")
     assert dict(zarr.open_array(path, mode="r").attrs) == {"units": "K", "note": "kept"}
+
+
+def test_a_shape_that_alone_is_reversed(tmp_path):
+    path = CASE.write(tmp_path)
+    CASE.edit(path, {"shape": CASE.shape[::-1]})
+    (path / "0.3").write_bytes((path / "0.0").read_bytes())
+    assert all("turn" not in offer.id for found in problems(path) for offer in found.repairs)
+    (path / "0.3").unlink()
+    repair(path, "chunks-outside-shape", "turn")
+    np.testing.assert_array_equal(CASE.read(path), CASE.values)
 
 
 def test_integers_declared_as_floats(tmp_path):

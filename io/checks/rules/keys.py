@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import dtypes, paths
 from ...changes.files import MoveChunks
-from ...engine.grid import Index, largest
+from ...engine.grid import ChunkGrid, Index, largest
 from ...engine.keyed import KeyScheme
 from ...errors import DecodeFailure
 from ...formats.n5.blocks import parse_header
@@ -164,6 +164,10 @@ def _resolving_strays(subject: Subject) -> list[Offer | None]:
         if (exact := _written_shape(subject.after(offers[0].changes if offers[0] else ()), grid.shape)) != shape:
             summary = f"Grow the shape to {shape_text(exact)}, where the values in the last chunks end"
             offers.insert(0, subject.editing("grow-to-data", summary, shape_updates(subject, exact)))
+    turned = ChunkGrid(grid.shape[::-1], grid.chunks) if grid.chunks == largest(grid.chunks) else grid
+    if all(chunk in turned for chunk in _placed(subject, subject.chunk_keys()).values()):
+        summary = f"Reverse the shape alone, to {shape_text(turned.shape)}"
+        offers.append(subject.editing("turn", summary, shape_updates(subject, turned.shape)))
     mirrored = reversed_grid(subject)
     if mirrored and all(chunk in mirrored for chunk in _placed(subject, subject.chunk_keys()).values()):
         offers += [reversing(subject)] * (len(_placed(subject, subject.chunk_keys())) < mirrored.count)

@@ -12,7 +12,7 @@ from ...changes import RenameAttribute
 from ..finding import Severity
 from ..registry import Fault, Offer, Proof, Stage, rule
 from ..subject import Subject
-from ..tally import casts, is_marker_name, numbers_of
+from ..tally import casts, held, is_marker_name, numbers_of, twins
 from ..values import (
     as_stored,
     declaring,
@@ -105,7 +105,9 @@ def marker_out_of_range(subject: Subject) -> Iterator[Fault]:
             )
             for cast in found
         ]
-        offers.append(subject.setting("remove", f"Remove {name}", {name: None}, Proof.NONE if found else Proof.CHUNKS))
+        may_be_unsigned = view.kind == "i" and held(numbers[0], np.dtype(f"u{view.itemsize}")) is not None
+        proof = Proof.NONE if found or may_be_unsigned else Proof.CHUNKS
+        offers.append(subject.setting("remove", f"Remove {name}", {name: None}, proof))
         evidence = (
             f"Cells hold {found[0]}, which it may have been cast to."
             if found
@@ -133,12 +135,40 @@ def marker_type(subject: Subject) -> Iterator[Fault]:
     for name, value in _markers(subject) if subject.is_netcdf else ():
         numbers, kind = numbers_of(value), subject.record.attributes[name].type
         stored = [as_stored(subject, number) for number in numbers]
-        if stored and None not in stored and kind != dtype.name:
+        if stored and None not in stored and kind != dtype.name and _twin(subject, value) is None:
             rounds = dtype.kind == "f" and not all(same(n, s.item()) for n, s in zip(numbers, stored, strict=True))
             effect = f", so the data's {stored[0].item()!r} does not equal it" if rounds else ""
-            offer = subject.setting("retype", f"Store it as {dtype.name}", {name: typed(stored)}, Proof.METADATA)
+            proof = Proof.CHUNKS if dtype == np.float64 and any(map(twins, numbers)) else Proof.METADATA
+            offer = subject.setting("retype", f"Store it as {dtype.name}", {name: typed(stored)}, proof)
             message = f"{name} is {kind} {subject.record.attributes[name].text} on a {dtype.name} variable{effect}."
             yield Fault(message, [offer], topic=name)
+
+
+def _twin(subject: Subject, value: Any) -> Any:
+    """What float64 data holds in place of a marker, after one of the two has been through float32."""
+    numbers = numbers_of(value) if subject.array.dtype == np.float64 else []
+    found = [twin for number in numbers[:1] for twin in twins(number) if occurrences(subject, twin)]
+    return np.float64(found[0]) if found and len(numbers) == 1 and not _is_declared(subject, found[0]) else None
+
+
+def _is_declared(subject: Subject, number: float) -> bool:
+    return bool(subject.array.meaning.is_marker(np.array([number])).any())
+
+
+@rule("marker-precision", Stage.TYPES, Severity.WARNING, "xarray, netCDF4", blocks=True)
+def marker_precision(subject: Subject) -> Iterator[Fault]:
+    """float64 data holds its `_FillValue` or `missing_value` only to float32's precision, so the two are not equal
+    and nothing is masked. Giving the marker the data's own digits is certain if no cell holds the marker as it is.
+    """
+    for name, value in _markers(subject):
+        if (twin := _twin(subject, value)) is not None:
+            marker = np.float64(numbers_of(value)[0])
+            offer = subject.setting("round", f"Set {name} to {twin.item()!r}", {name: typed([twin])}, Proof.CHUNKS)
+            yield Fault(
+                f"{name} is {marker.item()!r}, but cells hold {twin.item()!r}, which is the same only as a float32.",
+                [replacing(subject, twin, marker) if occurrences(subject, marker.item()) else offer],
+                topic=name,
+            )
 
 
 @rule("marker-conflict", Stage.VALUES, Severity.WARNING, "xarray reads it but cannot save it")

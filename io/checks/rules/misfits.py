@@ -10,7 +10,7 @@ import numpy as np
 from ...changes import EncodingRequest, Relabel
 from ...changes.files import MoveChunks
 from ...codecs.catalog import Codec
-from ...engine.grid import Index, largest
+from ...engine.grid import ChunkGrid, Index, largest
 from ...text import shape_text
 from ..anatomy import Anatomy, Dissector
 from ..finding import Severity
@@ -130,6 +130,39 @@ def item_size(subject: Subject) -> Iterator[Fault]:
         f"The type {array.dtype.name} has {array.dtype.itemsize} bytes, but {subject.scan.share(agreeing)} hold "
         f"exactly {width:.0f} for each element."
         + ("" if wrappers or width > array.dtype.itemsize else " They may also be cut short."),
-        best_first(subject, offers),
+        [*best_first(subject, offers), *_other_chunk_shapes(subject, found)],
         chunks=subject.claim({c: a for c, a in found.items() if a.size == width * counts[c]}),
     )
+
+
+@rule("chunk-shape", Stage.CHUNKS, Severity.ERROR, "every reader", blocks=True)
+def chunk_shape(subject: Subject) -> Iterator[Fault]:
+    """Every chunk is whole and holds the same number of elements, but not as many as the declared chunk shape has.
+    The shapes that have that many, and that differ from it along one axis, are offered.
+    """
+    found = _misfits(subject)
+    if (len(found) > 1 or any(a.wrappers for a in found.values())) and (offers := _other_chunk_shapes(subject, found)):
+        count = next(iter(found.values())).size // subject.array.dtype.itemsize
+        yield Fault(
+            f"The chunks are declared as {shape_text(subject.array.grid.chunks)}, but "
+            f"{subject.scan.share(len(found))} hold {count:,} elements each.",
+            offers,
+            chunks=subject.claim(found),
+        )
+
+
+def _other_chunk_shapes(subject: Subject, found: dict[Index, Anatomy]) -> list[Offer]:
+    array, sizes = subject.array, {anatomy.size for anatomy in found.values()}
+    if len(sizes) != 1 or not subject.keyed or subject.format == "n5" or array.spec.shards:
+        return []
+    (size,), declared, offers = sizes, largest(array.grid.chunks), []
+    stored = [subject.keyed.keys.parse(key, array.ndim) for key in subject.chunk_keys()]
+    for axis, side in enumerate(declared):
+        length, rest = divmod(size * side, array.spec.chunk_bytes)
+        chunks = (*declared[:axis], length, *declared[axis + 1 :])
+        if length and not rest and length != side:
+            grid = ChunkGrid(array.shape, chunks)
+            if all(chunk in grid for chunk in stored if chunk is not None):
+                name, updates = "x".join(map(str, chunks)), shape_updates(subject, array.shape, chunks)
+                offers.append(subject.editing(name, f"Declare chunks of {shape_text(chunks)}", updates))
+    return best_first(subject, offers)

@@ -35,7 +35,7 @@ _CALENDARS = (
 _UNCHECKED_CALENDARS = ("none", "utc", "tai")
 _UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds")
 _LONG_UNITS = {"month": 1, "mon": 1, "year": 12, "yr": 12}
-_SINCE = re.compile(r"\s*([A-Za-z_]+)\s+(since|after|from|ref)\s+(\S.*?)\s*", re.IGNORECASE)
+_SINCE = re.compile(r"\s*([A-Za-z_]+?)[\s_]+(since|after|from|ref)(?:[\s_]+|(?=\d)|$)(.*?)\s*", re.IGNORECASE)
 _LONGEST_AXIS = 5_000_000
 
 
@@ -96,7 +96,7 @@ def time_units(subject: Subject) -> Iterator[Fault]:
     if not (is_unit or is_long or near):
         return  # such as "metres from the coast"
     failure = _failure(f"{'days' if is_long else unit} since {epoch}", calendar)
-    if word == "since" and not failure:
+    if "since" in units.split() and not failure:
         return
     if word.lower() != "since" and failure:
         return  # such as "days after sowing"
@@ -107,7 +107,7 @@ def time_units(subject: Subject) -> Iterator[Fault]:
 
     if not failure:
         offer = setting("respell", f"{unit} since {epoch}", Proof.METADATA)
-        yield Fault(f"The units {units!r} say {word!r}, and readers only decode “since”.", [offer])
+        yield Fault(f"The units {units!r} are not spelled as readers need, with “since” between spaces.", [offer])
         return
     offers = [] if is_unit or is_long else [setting(name, f"{name} since {epoch}") for name in near]
     if date := _date_in_variable(subject, epoch):
@@ -168,9 +168,9 @@ def time_in_months(subject: Subject) -> Iterator[Fault]:
     units, calendar = subject.text("units"), subject.text("calendar")
     if not _is_time(subject) or _failure(units, calendar) is None:
         return
-    unit, word, epoch = _parts(units)
+    unit, _, epoch = _parts(units)
     singular, days = unit.lower().rstrip("s"), f"days since {epoch}"
-    if word != "since" or singular not in (*_LONG_UNITS, "week") or _failure(days, calendar):
+    if "since" not in units.split() or singular not in (*_LONG_UNITS, "week") or _failure(days, calendar):
         return
     clock = Clock.parse(days, calendar)
     assert clock
