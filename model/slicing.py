@@ -76,7 +76,9 @@ class Slicing:
         is_record_list = slicing.array.dtype.names and long < 2
         if not slicing.components or is_record_list or long == 0:
             return slicing.in_mode(Mode.TABLE)
-        return slicing.in_mode(Mode.IMAGE if long > 1 else Mode.LINE)
+        *_, second, longest = sorted((1, *slicing.shape))
+        is_few_series = second <= _SHORT and longest > 8 * second
+        return slicing.in_mode(Mode.IMAGE if long > 1 and not is_few_series else Mode.LINE)
 
     @property
     def array(self) -> Array:

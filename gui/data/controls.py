@@ -6,6 +6,11 @@ from ...model.text import one_line
 from ..widgets import described, row, tool_button
 from .image_view import COLOUR_MAPS
 
+# A pressed button alone is hard to tell in a dark palette.
+_CHOSEN = """QToolButton:checked:enabled {
+    background: palette(highlight); color: palette(highlighted-text); border: 0; border-radius: 2px; padding: 4px 1px
+}"""
+
 
 class DataControls(QWidget):
     """The row above the picture."""
@@ -48,6 +53,7 @@ class DataControls(QWidget):
     def _switch(text: str, tip: str) -> QToolButton:
         switch = tool_button(text, checkable=True)
         switch.setToolTip(tip)
+        switch.setStyleSheet(_CHOSEN)
         return switch
 
     def show_slicing(self, slicing: Slicing) -> None:

@@ -52,7 +52,9 @@ class LabelledAxis(pg.AxisItem):
         low, high = sorted((minVal, maxVal))
         if not (size > 0 and low < high and math.isfinite(high - low)):
             return []
-        widest = len(self._name_of(0) or "") if self._cells and self._ruler is None else 0
+        is_named = self._cells and self._ruler is None
+        cells = {0, min(1, self._cells - 1), self._cells - 1} if self._cells and is_named else ()
+        widest = min(30, max((len(self._name_of(cell) or "") for cell in cells), default=0))
         count = size / (max(60, 8 * widest + 40) if self.orientation == "bottom" else 40)
         self._round_labels = self._round_coordinates(low, high, count)
         step = _round_step((high - low) / count)

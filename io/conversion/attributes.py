@@ -37,7 +37,9 @@ def _free_name(node: Portable, record: Record, name: str, attribute: Attribute, 
     factory = record.factory
     is_value_units = name == "units" and record.encoding and isinstance(attribute.value, str)
     if is_value_units and factory.units_name not in node.attributes:
-        node.adjust("attribute units", f"is stored as {factory.units_name}", f"in {factory.title} units are the axes'")
+        node.adjust(
+            "attribute units", f"is stored as {factory.units_name}", f"{factory.title} keeps `units` for the axes"
+        )
         return factory.units_name
     try:
         if name in own:

@@ -13,7 +13,9 @@ def plan_lines(conversion: Conversion) -> list[str]:
     """This samples the data, for the size."""
     arrays = [node.record for node in conversion.nodes if node.record.encoding]
     size = byte_size(conversion.estimated_bytes)
-    lines = [f"{conversion.destination}: {conversion.factory.title}, {counted(len(arrays), 'array')}, about {size}"]
+    lines = [
+        f"{conversion.destination.name}: {conversion.factory.title}, {counted(len(arrays), 'array')}, about {size}"
+    ]
     lines += [f"Note: {note}" for note in conversion.notes]
     lines.append("Readers:")
     for reader, reads, detail in verdicts([node.record for node in conversion.nodes]):
