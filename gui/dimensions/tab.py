@@ -40,9 +40,9 @@ class DimensionsTab(NodeTab):
     def show_node(self, view: NodeView | None) -> None:
         self.model.follow(view)
         ordering = self.model.ordering
+        self.element.show_dimensions(*((ordering.labels, ordering.spec.shape) if ordering else ((), ())))
         self._stack.setCurrentWidget(self._content if ordering else self.message)
         if ordering:
-            self.element.show_dimensions(ordering.labels, ordering.spec.shape)
             self.change.show_ordering(ordering, self.workspace.element)
             self.show_element()
         else:

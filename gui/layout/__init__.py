@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 def install(window: "MainWindow") -> None:
     def reencode(request: Any) -> None:
         tab = cast("EncodingTab", window.nodes.show_tab("encoding"))
-        tab.show()  # a new tab resets its draft when first shown, which Qt would put off until later
         tab.draft.adopt(request)
         tab.form.setCurrentIndex(1)
 

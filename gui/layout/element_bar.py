@@ -26,6 +26,7 @@ class ElementBar(QWidget):
     def show_dimensions(self, labels: Sequence[str], shape: Sequence[int]) -> None:
         while item := self._grid.takeAt(0):
             if widget := item.widget():
+                widget.blockSignals(True)  # hiding a box commits what was being typed into it
                 widget.hide()
                 widget.deleteLater()
         self.boxes = []

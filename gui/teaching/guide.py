@@ -90,7 +90,6 @@ class Guide(QDockWidget):
             )
         if step.tab:
             tab: Any = window.nodes.show_tab(step.tab)
-            tab.show()  # Qt would put off showing a new tab, and a hidden one loads nothing
             if step.view and await reached(lambda: not tab.isVisible() or getattr(tab, "is_ready", True)):
                 tab.arrange(step.view)
         if step.command and await reached(lambda: not (document and document.is_busy)):

@@ -75,3 +75,14 @@ def test_an_order_that_the_format_lacks_is_refused_with_the_reason(app, tmp_path
     app.settle()
     assert "only in C order" in page.reorder.outcome.text()
     assert not page.reorder.stage.isEnabled()
+
+
+@pytest.mark.parametrize("key", ["dimensions", "layout"])
+@pytest.mark.parametrize(("node", "rank"), [("time", 1), ("", 0)])
+def test_a_half_typed_index_does_not_reach_the_next_node(app, tmp_path, key, node, rank):
+    app.open(foreign_store(tmp_path, "zarr3"), "tas")
+    box = app.tab(key).element.boxes[1]
+    box.selectAll()
+    app.qtbot.keyClicks(box, "5")
+    app.select(node)
+    assert len(app.workspace.element) == rank
