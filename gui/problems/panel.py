@@ -61,6 +61,7 @@ class ProblemsPanel(QWidget):
         self._workspace.state_changed.connect(self._show)
         self._workspace.view_changed.connect(self._enable)
         window.panels.add_panel(self, "Problems", first=True)
+        window.panels.setCurrentWidget(self)
         self._show()
 
     @property

@@ -180,9 +180,9 @@ class Subject:
         if not self.scan.stored or (self.array.ndim == 0 and "grid_mapping_name" in self.attrs):
             return True
         tally, fill = self.scan.tally, self.array.spec.fill
-        if not (self.is_netcdf and self.scan.is_complete and tally and not self.scan.damaged):
+        if not (self.scan.is_complete and tally) or self.scan.damaged:
             return False
-        return tally.count(default_fill(self.array.dtype) if fill is None else fill) >= tally.total
+        return tally.total in (tally.count(default_fill(self.array.dtype)), tally.count(None if fill == 0 else fill))
 
     def siblings(self) -> list[Array]:
         parent = self.node.parent

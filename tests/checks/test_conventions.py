@@ -152,6 +152,7 @@ HEALTHY = {
     "thirty-day months": ([0.0, 1], {"units": "months since 2004-01-01", "calendar": "360_day"}),
     "lenient units": ([0.0, 1], {"units": "hrs since 2004-1-1 00:00:00 UTC", "calendar": "NOLEAP"}),
     "plain bytes": (np.frombuffer(bytes(range(128, 256)), "S1"), {}),
+    "never written before it was converted": (f4(*[9.969209968386869e36] * 2), {}),
     "no time": ([0.0, 1], {"units": "days after sowing"}),
 }
 

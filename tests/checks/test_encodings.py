@@ -20,7 +20,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from repairing import CODECS, FILES, TYPES, V2_CODECS, Case, cases, few, fix, problems, repair
 
-from chunkscope.io import open_store
+from chunkscope.io import SaveFailed, open_store
 from support import contents
 
 WIDE = TYPES[1:]
@@ -475,3 +475,25 @@ def test_a_compressed_chunk_as_long_as_its_values_does_not_pass_for_raw(tmp_path
     CASE.edit(path, {"compressor": None})
     repair(path, "wrong-compressor")
     np.testing.assert_array_equal(CASE.read(path)[:, :16], values)
+
+
+def test_a_repair_that_fails_at_any_step_leaves_the_store_as_it_was(tmp_path, monkeypatch):
+    case = Case("n5", "uint16", (26, 58), (16, 24), "gzip", 1)
+    path = n5_blocks_without_headers(case, tmp_path)
+    broken, rename = contents(path), os.rename
+    for failing in itertools.count():
+        calls = itertools.count()
+
+        def flaky(*names, calls=calls, failing=failing):
+            if next(calls) == failing:
+                raise OSError("the disk is gone")
+            rename(*names)
+
+        monkeypatch.setattr(os, "rename", flaky)
+        try:
+            fix(path)
+            break
+        except (OSError, SaveFailed):
+            assert contents(path) == broken
+    assert failing > 4
+    np.testing.assert_array_equal(case.read(path), case.values)
