@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from ..engine.grid import Box, Index, whole
-from ..engine.keyed import KeyScheme
 from ..engine.shards import ABSENT, ShardedSource
 from ..errors import DecodeFailure
 from ..formats.dialect import KeyedAttributes
@@ -118,16 +117,16 @@ def _files(layout: Layout) -> Iterator[Listing]:
     assert layout.files
     assert isinstance(layout.encoding, KeyedAttributes)
     files, keys, rank = layout.files.storage.files(layout.array.path), layout.encoding.keys, layout.spec.rank
-    while batch := dict(itertools.islice(files, _BATCH)):
-        names = list(filter(_key_pattern(keys, rank).fullmatch, batch))
-        # All numbers of a batch are parsed in one call: key by key, parsing takes longer than listing.
-        numbers = " ".join(names).replace(keys.separator, " ").replace(keys.prefix or " ", " ")
-        chunks = np.fromstring(numbers, np.int64, sep=" ") if names and rank else []
-        yield Listing.of(chunks, [batch[name] for name in names], rank)
-
-
-def _key_pattern(keys: KeyScheme, rank: int) -> re.Pattern[str]:
-    return re.compile(re.escape(keys.key((1,) * rank)).replace("1", "(?:0|[1-9][0-9]{0,17})"))
+    key = re.escape(keys.key((1,) * rank)).replace("1", "(?:[1-9][0-9]{0,17}|0)")
+    # A batch is matched and parsed in one call each: key by key, that takes longer than listing.
+    while batch := list(itertools.islice(files, _BATCH)):
+        text = "\0".join([name for name, _ in batch])
+        if not re.fullmatch(f"{key}(?:\0{key})*", text):
+            batch = list(itertools.compress(batch, map(re.compile(key).fullmatch, text.split("\0"))))
+            text = "\0".join([name for name, _ in batch])
+        numbers = text.translate(str.maketrans(dict.fromkeys("\0" + keys.separator + keys.prefix, " ")))
+        chunks = np.fromstring(numbers, np.int64, sep=" ") if batch and rank else []
+        yield Listing.of(chunks, [size for _, size in batch], rank)
 
 
 def _in_shard(
