@@ -1,19 +1,19 @@
-"""The size of each of 100,000 chunks, as the chunk map needs them, against zarr-python. Target: 20×."""
+"""The size of each of 100,000 chunks, as the chunk map needs them, against zarr-python."""
 
 import itertools
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import zarr
+from harness import flush_to_disk, race
 
 from chunkscope.io import open_store
 from chunkscope.io.layout.census import take_census
 from chunkscope.io.layout.stored import Layout
 
 COUNTS = (10, 100, 100)
-TARGET = 20
 
 
 def write_store(path: Path) -> None:
@@ -37,22 +37,13 @@ def with_zarr(path: Path) -> int:
     return zarr.open_array(path, mode="r").nbytes_stored() - (path / "zarr.json").stat().st_size
 
 
-def best_of(runs: int, work: Callable[[Path], int], path: Path) -> tuple[float, int]:
-    results = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        answer = work(path)
-        results.append((time.perf_counter() - started, answer))
-    return min(results)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_store(path := Path(folder, "many.zarr"))
-        (ours, our_total), (theirs, their_total) = best_of(3, with_chunkscope, path), best_of(3, with_zarr, path)
-    assert our_total == their_total, f"the totals differ: {our_total} and {their_total}"
-    ratio = f"{theirs / ours:.1f}× (target {TARGET}×)"
-    print(f"sizes of 100,000 chunks: Chunkscope {ours:.2f} s, zarr-python {theirs:.2f} s, {ratio}")
+        runners = {"chunkscope": partial(with_chunkscope, path), "zarr-python": partial(with_zarr, path)}
+        total = sum(file.stat().st_size for file in path.glob("c/*/*/*"))
+        flush_to_disk()
+        race("sizes of 100,000 chunks", runners, partial(np.testing.assert_equal, desired=total), 3)
 
 
 if __name__ == "__main__":

@@ -48,8 +48,9 @@ def race(
     check: Callable[[Any], None],
     rounds: int = 5,
     tidy: Callable[[], None] = lambda: None,
+    per: int = 1,
 ) -> None:
-    """Run each in turn, `rounds` times, and print the medians. The first runner is Chunkscope."""
+    """Run each in turn, `rounds` times, and print the medians, `per` item that a run does. The first runner is Chunkscope."""
     times: dict[str, list[float]] = {name: [] for name in runners}
     for round_number in range(rounds):
         for name, runner in runners.items():
@@ -60,8 +61,8 @@ def race(
                 check(answer)
             tidy()
     ours, *peers = (statistics.median(taken) for taken in times.values())
-    ratios = ", ".join(f"{peer / ours:.1f}× {name}" for name, peer in zip(list(runners)[1:], peers, strict=True))
-    print(f"| {title} | {ours * 1000:,.0f} ms | {ratios} |", flush=True)
+    ratios = ", ".join(f"{peer / ours:.2f}× {name}" for name, peer in zip(list(runners)[1:], peers, strict=True))
+    print(f"| {title} | {ours * 1000 / per:,.0f} ms | {ratios} |", flush=True)
 
 
 def flush_to_disk() -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,17 +15,26 @@ from zarr.codecs import BloscCodec, GzipCodec, ZstdCodec
 
 from chunkscope.io import open_store
 
-PLANE = 70
+# Evenly spread through a chunk's depth, since a zstd stream is decoded only as far as needed.
+PLANES = range(3, 64, 8)
+OPENERS = {"h5py": h5py.File, "netCDF4": netCDF4.Dataset}
 
 
-def our_plane(path: Path, name: str = "") -> np.ndarray:
-    with open_store(path) as store:
-        return store[name][PLANE]
+def our_planes(path: Path, name: str = "") -> list[np.ndarray]:
+    def read(plane: int) -> np.ndarray:
+        with open_store(path) as store:
+            return store[name][plane]
+
+    return each_plane(read)
+
+
+def each_plane(read: Callable[[int], np.ndarray]) -> list[np.ndarray]:
+    return [read(plane) for plane in PLANES]
 
 
 def planes(folder: Path) -> None:
     values = volume()
-    check = partial(np.testing.assert_array_equal, desired=values[PLANE])
+    check = partial(np.testing.assert_array_equal, desired=values[PLANES])
     layouts = {
         "gzip": {"chunks": VOLUME_CHUNKS, "compressors": GzipCodec(level=5)},
         "zstd": {"chunks": VOLUME_CHUNKS, "compressors": ZstdCodec(level=3)},
@@ -34,32 +44,33 @@ def planes(folder: Path) -> None:
     for name, layout in layouts.items():
         zarr.create_array(path := folder / name, data=values, **layout)
         runners = {
-            "chunkscope": partial(our_plane, path),
-            "zarr-python": lambda path=path: zarr.open_array(path, mode="r")[PLANE],
-            "tensorstore": lambda path=path: tensorstore_at(path)[PLANE].read().result(),
+            "chunkscope": partial(our_planes, path),
+            "zarr-python": lambda path=path: each_plane(lambda at: zarr.open_array(path, mode="r")[at]),
+            "tensorstore": lambda path=path: each_plane(lambda at: tensorstore_at(path)[at].read().result()),
         }
-        race(f"one plane, zarr {name}", runners, check, 9)
+        race(f"one plane, zarr {name}", runners, check, 3, per=len(PLANES))
 
     n5 = folder / "n5"
     metadata = {"dimensions": values.shape, "dataType": "uint16", "blockSize": VOLUME_CHUNKS}
     tensorstore_at(n5, "n5", create=True, metadata=metadata | {"compression": {"type": "gzip"}}).write(values).result()
     runners = {
-        "chunkscope": partial(our_plane, n5),
-        "tensorstore": lambda: tensorstore_at(n5, "n5")[PLANE].read().result(),
+        "chunkscope": partial(our_planes, n5),
+        "tensorstore": lambda: each_plane(lambda at: tensorstore_at(n5, "n5")[at].read().result()),
     }
-    race("one plane, N5 gzip", runners, check, 9)
+    race("one plane, N5 gzip", runners, check, 3, per=len(PLANES))
 
 
 def time_step(folder: Path) -> None:
     path = write_climate(folder / "climate.nc")
 
-    def with_peer(opener: type) -> np.ndarray:
+    def with_peer(opener: type, step: int) -> np.ndarray:
         with opener(path) as file:
-            return file["tas"][PLANE]
+            return file["tas"][step]
 
-    runners = {"chunkscope": partial(our_plane, path, "tas")}
-    runners |= {"h5py": partial(with_peer, h5py.File), "netCDF4": partial(with_peer, netCDF4.Dataset)}
-    race("one time step, netCDF-4", runners, partial(np.testing.assert_array_equal, desired=climate_map(PLANE)), 9)
+    runners = {"chunkscope": partial(our_planes, path, "tas")}
+    runners |= {kind: partial(each_plane, partial(with_peer, opener)) for kind, opener in OPENERS.items()}
+    check = partial(np.testing.assert_array_equal, desired=each_plane(climate_map))
+    race("one time step, netCDF-4", runners, check, 3, per=len(PLANES))
 
 
 def walk(folder: Path) -> None:

@@ -21,6 +21,7 @@ from .engine.source import ChunkSource, Source
 from .engine.strided import SLAB_BYTES
 from .errors import BadMetadata, DecodeFailure, shown_path
 from .formats.factory import ArrayAttributes, Factory
+from .limits import MAX_TREE_DEPTH
 from .progress import Progress
 from .record import Record
 from .spec import ArraySpec, labels
@@ -78,6 +79,12 @@ class Group(Node):
 
 class BrokenNode(Node):
     """A node whose metadata cannot be used. `problem` says why, and `metadata_text` shows what is there."""
+
+    def children(self) -> list[Node]:
+        """A group's damaged metadata does not hide the nodes in it."""
+        folder = self.record.folder
+        is_group = folder and self.path.count("/") < MAX_TREE_DEPTH and not folder.storage.is_loop(self.path)
+        return [child for child in self.store.children_of(self.path) if child.record.documents] if is_group else []
 
     def _fail(self, *_: Any) -> Any:
         raise BadMetadata(f"{shown_path(self.path)} cannot be read: {self.problem}. Mend its metadata.")

@@ -33,7 +33,12 @@ class Row(NamedTuple):
         shape, *others = columns(node)
         title = node.factory.title.replace("netCDF classic ", "").strip("()")
         shape = shape if node.path else f"{shape}  {title}".strip() if isinstance(node, Array) else title
-        return cls(node.path, isinstance(node, Group), (shape, *others), node.problem)
+        return cls(
+            node.path,
+            isinstance(node, Group) or bool(node.record.problem and node.children()),
+            (shape, *others),
+            node.problem,
+        )
 
 
 @dataclass(eq=False)
@@ -149,7 +154,7 @@ class StoreTree(QAbstractItemModel):
         self.endInsertRows()
         document.changed.connect(lambda changed: self._refresh(document, changed))
         document.reopened.connect(lambda: self._refresh(document, None))
-        document.marks_changed.connect(lambda: self._repaint(root))
+        document.marks_changed.connect(lambda: self._repaint_store(document))
         self._load(root)
 
     def _remove(self, document: Document) -> None:
@@ -213,10 +218,16 @@ class StoreTree(QAbstractItemModel):
             item.children = [self._new_item(item.document, row, item, at) for at, row in enumerate(rows)]
             self.endInsertRows()
 
+    def _repaint_store(self, document: Document) -> None:
+        for item in [item for item in self._items.values() if item.document is document]:
+            if item.children or item.parent is None:
+                self._repaint(item)
+
     def _repaint(self, item: _Item) -> None:
-        """A change that spans several cells makes a view repaint all that is visible."""
         if item.id in self._items:
             self.dataChanged.emit(self._index(item), self._index(item, len(HEADINGS) - 1))
+            if item.children:
+                self.dataChanged.emit(self._index(item.children[0]), self._index(item.children[-1], len(HEADINGS) - 1))
 
 
 def _rows(preview: Store, path: str, progress: Progress) -> tuple[Row, list[Row]]:

@@ -80,7 +80,7 @@ NETCDF_RESERVED = {
 }
 _NETCDF_VIRTUAL = {"_IsNetcdf4", "_SuperblockVersion", "_Format", "_Codecs", "_ARRAY_DIMENSIONS"}
 CLASSIC_TYPES = ("text", "int8", "int16", "int32", "float32", "float64")
-_NETCDF_NAME = re.compile(r"[A-Za-z0-9_\x80-\U0010ffff][^/\x00-\x1f\x7f]*(?<! )")
+_NETCDF_NAME = re.compile(r"(?:\w|[^\x00-\x7f])[^/\x00-\x1f\x7f]*(?<! )")
 
 
 def netcdf_name_fault(name: str) -> str | None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import dtypes
-from ..attributes.parsing import parse_attribute, parse_number
+from ..attributes.parsing import STORED_TYPE_NAMES, parse_attribute, parse_number
 from ..attributes.value import Attribute
+from ..conventions.cf import Meaning
 from ..conventions.time import Clock
 from ..conventions.transposing import transposed_attributes
 from ..engine.mapping import ValueMapping
@@ -75,10 +76,12 @@ class Relabel(_EncodingChange):
         spec = encoding.spec
         if request.dtype is not None:
             spec = _viewed_as(spec, parse_dtype(request.dtype, spec.dtype))
-        made, adjustments = factory.create(request.laid_out(spec, spec.dimension_labels, factory), encoding)
+        spec = request.laid_out(spec, spec.dimension_labels, factory)
+        made, adjustments = factory.create(spec.asking(codecs=spec.codecs), encoding)  # a relabel never drops a codec
         if request.dtype is not None and made.spec.dtype.name != spec.dtype.name:
             raise Refusal(f"{factory.title} has no {spec.dtype.name}")
-        record = with_encoding(replace(record, adjustments=adjustments), made, {})
+        markers = _viewed_markers(record, made.spec.dtype)
+        record = with_encoding(replace(record, adjustments=adjustments), made, markers)
         record = with_encoding(record, made, self._meaning_attributes(record))
         return record if request.fill is None else self.with_mask(record)
 
@@ -120,7 +123,7 @@ class Relabel(_EncodingChange):
         if dtype.kind not in "iuf":
             raise Refusal(f"only numbers can be given a fill value here, and this is {dtypes.type_name(dtype)}")
         mask = None if text.strip().lower() == "none" else dtype.type(parse_number(text, dtype.name))
-        attribute = {"_FillValue": factory.mask_attribute(mask, follows_xarray)}
+        attribute = {"_FillValue": factory.mask_attribute(record, mask, follows_xarray)}
         if not factory.fill_is_mask(follows_xarray):
             return with_encoding(record, stored, attribute)
         # Here the fill value is also what missing chunks read as, and they must go on reading the same.
@@ -134,6 +137,20 @@ class Relabel(_EncodingChange):
 
 def _gap_bytes(spec: ArraySpec) -> bytes:
     return dtypes.filled((), spec.dtype, spec.fill).tobytes()
+
+
+def _viewed_markers(record: Record, dtype: np.dtype) -> dict[str, Attribute]:
+    """Attributes that hold stored values are the same bytes under the new type, so the same cells stay masked."""
+    old, new = dtypes.native(_encoding_of(record).spec.dtype), dtypes.native(dtype)
+    if old == new or old.itemsize != new.itemsize or not {old.kind, new.kind} <= set("iuf"):
+        return {}
+    viewed = {}
+    for name in STORED_TYPE_NAMES & record.attributes.keys():
+        attribute = record.factory.attributes.understood(record, name)
+        numbers = Meaning(old, old).stored_numbers(attribute.value)
+        if numbers is not None and (attribute.type == old.name or "f" not in (old.kind, new.kind)):
+            viewed[name] = Attribute.from_numbers(numbers.view(new))
+    return viewed
 
 
 def _viewed_as(spec: ArraySpec, dtype: np.dtype) -> ArraySpec:
@@ -174,10 +191,12 @@ class Reencode(_EncodingChange):
             follows_xarray = self._follows_xarray(record)
             mask = change.mask(factory.mask_value(record, follows_xarray))
             spec = factory.masked_spec(spec, mask, follows_xarray)
-            changed |= {**recipe.attributes, "_FillValue": factory.mask_attribute(mask, follows_xarray)}
+            changed |= {**recipe.attributes, "_FillValue": factory.mask_attribute(record, mask, follows_xarray)}
         made, adjustments = factory.create(spec, encoding)
         if made.spec.unlimited != spec.unlimited:
             raise Refusal(f"in {factory.title} the unlimited dimension must stay first")
+        if reason := factory.why_not_in_place(record, made.spec):
+            raise Refusal(reason)
         try:
             _ = made.pipeline
         except BadMetadata as error:

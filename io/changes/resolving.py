@@ -8,13 +8,14 @@ from typing import NamedTuple
 from .. import dtypes, paths
 from ..attributes.value import Attribute
 from ..codecs.catalog import is_lossy
-from ..conventions.links import bounded_by, bounds_of, helper_paths
+from ..conventions.links import bounds_of, bounds_owners, clock_of, helper_paths
 from ..conventions.ome import image_group
+from ..conventions.time import Clock
 from ..conventions.transposing import doubtful_attributes, transposed_attributes
 from ..errors import Refusal, shown_path
 from ..formats.factory import Factory
 from ..formats.fitting_codecs import suits_type
-from ..nodes import Array, Group, Node
+from ..nodes import Array, Node
 from ..progress import Progress
 from ..values.planning import error_text, plan_values
 from .request import VALUE_FIELDS, EncodingRequest
@@ -46,7 +47,11 @@ def share_out(
     relabel: bool = False,
 ) -> dict[Array, EncodingRequest]:
     """What is asked of each array. One that was named takes all; in a group each takes what fits it."""
+    owners = bounds_owners(arrays) if request.changes_values or request.transpose or request.codecs else {}
     if isinstance(top, Array):
+        if request.time_units and top in owners:
+            owner = shown_path(owners[top].path)
+            raise Refusal(f"{shown_path(top.path)} holds the bounds of {owner}, and shares its units. Change those.")
         bounds = bounds_of(top) if request.time_units and not relabel else None
         return {top: request} | (
             {bounds: EncodingRequest(time_units=request.time_units, lossy=request.lossy)} if bounds else {}
@@ -57,7 +62,9 @@ def share_out(
         factory = target or array.factory
         with naming(array.path):
             own = request.for_array_among_many(array.spec, array.dimension_labels, factory)
-            own = _values_that_fit(own, array, array.path in helpers, factory)
+            own = _values_that_fit(own, array, array.path in helpers, clock_of(array, owners.get(array)), factory)
+            if array in owners and request.transpose:
+                own = replace(own, transpose=_bounds_axes(array, owners[array], request, factory))
         if request.codecs and own.codecs is None and target is None:
             notes.append(f"{shown_path(array.path)} keeps its codecs: {factory.why_no_codecs(array.spec)}.")
         used |= own.given.keys()
@@ -76,10 +83,17 @@ def share_out(
     return shares
 
 
-def _values_that_fit(request: EncodingRequest, array: Array, is_helper: bool, factory: Factory) -> EncodingRequest:
+def _bounds_axes(bounds: Array, owner: Array, request: EncodingRequest, factory: Factory) -> tuple[int, ...] | None:
+    """Bounds follow their coordinate, and keep the vertices last."""
+    axes = request.for_array_among_many(owner.spec, owner.dimension_labels, factory).axes(owner.dimension_labels)
+    return (*axes, owner.ndim) if axes and bounds.ndim == owner.ndim + 1 else None
+
+
+def _values_that_fit(
+    request: EncodingRequest, array: Array, is_helper: bool, clock: Clock | None, factory: Factory
+) -> EncodingRequest:
     """Coordinates, their bounds and times keep their precision when a whole group is packed or rounded."""
-    meaning = array.meaning
-    is_time = bool(meaning.clock or ((owner := bounded_by(array)) and owner.meaning.clock))
+    meaning, is_time = array.meaning, clock is not None
     is_data = meaning.dtype.kind in "iuf" and not (
         is_helper or is_time or meaning.labels or dtypes.enum_of(array.dtype)
     )
@@ -99,14 +113,14 @@ def _values_that_fit(request: EncodingRequest, array: Array, is_helper: bool, fa
 def resolve(
     requests: Mapping[Array, EncodingRequest], target: Factory | None, notes: list[str], progress: Progress | None
 ) -> Resolved:
-    arrays = {}
+    arrays, owners = {}, bounds_owners(array for array, request in requests.items() if request.changes_values)
     for array, request in requests.items():
         with naming(array.path):
             axes, recipe = request.axes(array.dimension_labels), None
             rounding = request.rounding(array.spec, target or array.factory)
             if request.changes_values or rounding:
-                clock = array.meaning.clock or ((owner := bounded_by(array)) and owner.meaning.clock) or None
-                recipe = plan_values(array, request, rounding, clock, progress)
+                clock = clock_of(array, owners.get(array))
+                recipe = plan_values(array, request, rounding, clock, target or array.factory, progress)
                 change = f"values change by up to {error_text(recipe)}" if recipe.largest_error else "no value changes"
                 notes.append(f"{shown_path(array.path)}: {change}.")
             if axes and (doubtful := doubtful_attributes(array.record.attributes, array.ndim)):
@@ -124,23 +138,32 @@ def _transposed_groups(
 ) -> dict[str, dict[str, Attribute]]:
     moves = {array.path: change.axes for array, change in arrays.items() if change.axes}
     groups: dict[str, dict[str, Attribute]] = {}
-    for array, change in arrays.items():
-        path = image_group(array) if change.axes else None
-        path = paths.parent(array.path) if path is None else path
-        group = array.store[path]
-        if not change.axes or path in groups or not isinstance(group, Group):
-            continue
-        groups[path] = transposed_attributes(group.record.attributes, change.axes)
-        if doubtful := doubtful_attributes(group.record.attributes, array.ndim):
-            notes.append(_doubt(path, doubtful))
-        if groups[path] and in_place:
-            described = (n for n in array.store.walk(path) if isinstance(n, Array) and n.ndim == array.ndim)
-            levels = [
-                n for n in described if path == (paths.parent(n.path) if image_group(n) is None else image_group(n))
-            ]
-            if any(moves.get(level.path) != change.axes for level in levels):
-                raise Refusal(
-                    f"{shown_path(array.path)} shares its axes with the other arrays of {shown_path(path)}. "
-                    "Transpose that group as a whole."
-                )
+    for array, axes in ((array, change.axes) for array, change in arrays.items() if change.axes):
+        image = image_group(array)
+        for path in paths.ancestors(array.path) if image is None else [image]:
+            if path in groups:
+                continue
+            attributes = array.store[path].record.attributes
+            moved, doubtful = transposed_attributes(attributes, axes), doubtful_attributes(attributes, array.ndim)
+            if moved and not all(moves.get(level.path) == axes for level in _described_by(path, array)):
+                if path != _nearest_holder(array):
+                    moved, doubtful = {}, [*moved, *doubtful]
+                elif in_place:
+                    raise Refusal(
+                        f"{shown_path(array.path)} shares its axes with the other arrays of {shown_path(path)}. "
+                        "Transpose that group as a whole."
+                    )
+            groups[path] = moved
+            notes += [_doubt(path, doubtful)] * bool(doubtful)
     return groups
+
+
+def _nearest_holder(array: Array) -> str:
+    image = image_group(array)
+    return paths.parent(array.path) if image is None else image
+
+
+def _described_by(group: str, like: Array) -> list[Array]:
+    """The arrays whose axes a group's attributes speak of: its own, or else all of that rank below it."""
+    below = [node for node in like.store.walk(group) if isinstance(node, Array) and node.ndim == like.ndim]
+    return [array for array in below if _nearest_holder(array) == group] or below

@@ -110,12 +110,42 @@ class Lzma(Compressor):
 
 class Zstd(Compressor):
     name = "zstd"
+    _block = 2**17
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         data = as_bytes(data)
         if len(data) < 5:
             raise ValueError("the stream ends early")
         return imagecodecs.zstd_decode(data, out=size) if size else self._library().decode(data)
+
+    def decode_start(self, data: Buffer, size: int, wanted: int) -> Buffer:
+        """A buffer of the full size, of which only the first `wanted` bytes need hold anything."""
+        data = as_bytes(data)
+        if wanted > size - self._block or not self._is_plain_frame(data, size):
+            return self.decode(data, size)
+        import zstandard
+
+        result = np.empty(size, np.uint8)
+        if zstandard.ZstdDecompressor().stream_reader(data, len(data)).readinto(result[:wanted].data) < wanted:
+            raise ValueError("the stream ends early")
+        return result
+
+    @staticmethod
+    def _is_plain_frame(data: memoryview, size: int) -> bool:
+        """Whether it is one whole frame of the right size, with no checksum that stopping early would skip."""
+        import zstandard
+
+        try:
+            frame, at = zstandard.get_frame_parameters(data), zstandard.frame_header_size(data)
+        except zstandard.ZstdError:
+            return False
+        while at + 3 <= len(data):
+            header = int.from_bytes(data[at : at + 3], "little")
+            is_last, is_one_byte = header & 1, header >> 1 & 3 == 1
+            at += 3 + (1 if is_one_byte else header >> 3)
+            if is_last:
+                return at == len(data) and frame.content_size == size and not frame.has_checksum
+        return False
 
     def encode(self, data: Buffer) -> Buffer:
         return self._library().encode(as_bytes(data))

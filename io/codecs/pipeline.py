@@ -4,7 +4,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import DecodeFailure, explain
-from .stages import ArrayStage, Buffer, ByteStage, FixedBytes, Form, Serializer, Shuffle, as_bytes, interleave
+from .compressors import Zstd
+from .stages import (
+    ArrayStage,
+    Buffer,
+    ByteStage,
+    FixedBytes,
+    Form,
+    Serializer,
+    Shuffle,
+    Transpose,
+    as_bytes,
+    interleave,
+)
 
 Watcher = Callable[[object, Buffer], None]
 """Told of each stage that has been undone, and of what came out of it."""
@@ -50,7 +62,10 @@ class Pipeline:
                 stage = self.byte_stages[position]
                 if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
                     return part
-                data = stage.decode(data, sizes[position])
+                if position == 0 and within and sizes[0] and isinstance(stage, Zstd):
+                    data = stage.decode_start(data, sizes[0], self._end_of(within, shape, sizes[0]))
+                else:
+                    data = stage.decode(data, sizes[position])
                 if watch:
                     watch(stage, data)
             stage = self.serializer
@@ -89,6 +104,18 @@ class Pipeline:
                 sizes.append(None if sizes[-1] is None else byte_stage.encoded_size(sizes[-1]))
             self._plans[shape] = forms, sizes
         return self._plans[shape]
+
+    def _end_of(self, within: tuple[slice, ...], shape: tuple[int, ...], size: int) -> int:
+        """How many of a chunk's decoded bytes it takes to reach the last element that is wanted."""
+        last = [part.stop - 1 for part in within]
+        for stage in self.array_stages:
+            if not isinstance(stage, Transpose):
+                return size
+            last, shape = [last[axis] for axis in stage.order], tuple(shape[axis] for axis in stage.order)
+        position = 0
+        for at, length in zip(last, shape, strict=True):
+            position = position * length + at
+        return (position + 1) * self.dtype.itemsize
 
     def _unshuffle_part(self, data: Buffer, form: Form, within: tuple[slice, ...]) -> np.ndarray | None:
         """Unshuffling can cost more than inflating, so do it only for the elements that are wanted."""

@@ -164,19 +164,24 @@ class Meaning:
             mask |= np.isnan(values) if marker != marker else values == marker
         return mask
 
+    def is_invalid(self, stored: np.ndarray) -> np.ndarray:
+        (low, high), values, mask = self.valid, stored.view(self.view), np.zeros(stored.shape, bool)
+        if low is not None:
+            mask |= values < low
+        if high is not None:
+            mask |= values > high
+        return mask
+
     def decode(self, stored: np.ndarray) -> np.ma.MaskedArray:
         """Masked and unpacked; a char array loses its last dimension."""
         if self.joins_chars:
             return np.ma.MaskedArray(self._joined(stored.view(self.view)))
         if not self.changes_values:
             return np.ma.MaskedArray(stored)
-        values, mask = stored.view(self.view), self.is_marker(stored)
-        low, high = self.valid
-        if low is not None:
-            mask |= values < low
-        if high is not None:
-            mask |= values > high
-        return np.ma.MaskedArray(self.unpack(stored), mask)
+        mask = self.is_marker(stored)
+        return np.ma.MaskedArray(
+            self.unpack(stored), mask if self.valid == (None, None) else mask | self.is_invalid(stored)
+        )
 
     def unpack(self, stored: np.ndarray) -> np.ndarray:
         values = stored.view(self.view).astype(self.dtype, copy=self.is_packed)

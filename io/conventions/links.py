@@ -1,11 +1,13 @@
 """CF variables that belong to others: coordinates, bounds, grid mappings."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from .. import paths
 from ..errors import NodeNotFound
 from ..nodes import Array
 from .axes import coordinate_array
+from .time import Clock
 
 _BOUNDS = ("bounds", "climatology")
 _LINKS = (*_BOUNDS, "coordinates", "grid_mapping", "cell_measures", "formula_terms", "ancillary_variables")
@@ -39,9 +41,16 @@ def bounds_of(array: Array) -> Array | None:
     return next(_named(array, _BOUNDS), None)
 
 
-def bounded_by(bounds: Array) -> Array | None:
-    """The coordinate whose cell edges this array holds. It takes that one's units and calendar."""
-    if bounds.parent is None or bounds.shape[-1:] != (2,):
-        return None
-    siblings = (node for node in bounds.parent.children() if isinstance(node, Array))
-    return next((node for node in siblings if bounds_of(node) is bounds), None)
+def bounds_owners(arrays: Iterable[Array]) -> dict[Array, Array]:
+    """For each array of cell edges among these or their siblings, the coordinate that it bounds."""
+    groups = {array.parent for array in arrays}
+    siblings = (node for group in groups if group for node in group.children() if isinstance(node, Array))
+    return {bounds: node for node in siblings if (bounds := bounds_of(node))}
+
+
+def clock_of(array: Array, owner: Array | None) -> Clock | None:
+    """Bounds take the units and the calendar that they do not state from their coordinate."""
+    own, inherited = array.meaning.clock, owner and owner.meaning.clock
+    if own and inherited and "calendar" not in array.record.attributes:
+        return replace(own, calendar=inherited.calendar)
+    return own or inherited or None

@@ -29,7 +29,7 @@ def n5_geometry(attributes: Mapping[str, Any], group: Mapping[str, Any], rank: i
             scale = given + (1.0,) * (rank - len(given))
             units = units or (str(unit),) * len(given) + ("",) * (rank - len(given))
     factors = numbers_in(attributes.get("downsamplingFactors"), rank)
-    translation: tuple[float, ...] = ()
+    translation = numbers_in(attributes.get("offset"), rank)
     if scale and factors and "resolution" not in attributes:
         translation = tuple(size * (factor - 1) / 2 for size, factor in zip(scale, factors, strict=True))
         scale = tuple(size * factor for size, factor in zip(scale, factors, strict=True))

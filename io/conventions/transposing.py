@@ -10,7 +10,7 @@ from ..spec import ArraySpec
 from .ome import multiscales_in, objects
 
 _LISTS = (
-    *("_ARRAY_DIMENSIONS", "axes", "axis_names", "units", "resolution", "voxel_size", "offset"),
+    *("_ARRAY_DIMENSIONS", "axes", "axis_names", "units", "resolution_units", "resolution", "voxel_size", "offset"),
     *("downsamplingFactors", "scales", "pixelResolution", "_ChunkSizes"),
 )
 _NOT_PER_AXIS = ("valid_range", "actual_range", "flag_values", "flag_masks", "missing_value")
@@ -39,12 +39,14 @@ def transposed_spec(spec: ArraySpec, axes: Axes) -> ArraySpec:
 def transposed_attributes(attributes: Mapping[str, Attribute], axes: Axes) -> dict[str, Attribute]:
     """Those attributes of an array, or of the group around it, that change."""
     values = copy.deepcopy({name: attribute.plain for name, attribute in attributes.items()})
+    pixel = values.get("pixelResolution")
+    if isinstance(sizes := pixel.get("dimensions") if isinstance(pixel, dict) else pixel, list):
+        sizes += [1.0] * (len(axes) - len(sizes))  # it may stop short of the last dimensions
+        if isinstance(pixel, dict):
+            pixel["dimensions"] = _moved(sizes, axes)
     for name in _LISTS:
         if name in values:
             values[name] = _moved_lists(values[name], axes)
-    if isinstance(pixel := values.get("pixelResolution"), dict) and isinstance(pixel.get("dimensions"), list):
-        # It may stop short of the last dimensions, which then count as 1.
-        pixel["dimensions"] = _moved(pixel["dimensions"] + [1.0] * (len(axes) - len(pixel["dimensions"])), axes)
     _move_transform(values.get("transform"), axes)
     if isinstance(nczarr := values.get("_nczarr_array"), dict):
         nczarr.update({key: _moved(value, axes) for key, value in nczarr.items()})

@@ -29,7 +29,7 @@ def fit_attributes(node: Portable, record: Record, own: dict[str, Attribute]) ->
 
 
 def legal_netcdf_name(name: str) -> str:
-    name = re.sub(r"[/\x00-\x1f\x7f]|^[^\w\x80-\U0010ffff]| $", "_", unicodedata.normalize("NFC", name)) or "_"
+    name = re.sub(r"[/\x00-\x1f\x7f]|^(?!\w)[\x00-\x7f]| $", "_", unicodedata.normalize("NFC", name)) or "_"
     return name.encode("utf-8", "replace")[:240].decode("utf-8", "ignore")
 
 
@@ -90,7 +90,7 @@ def _candidates(record: Record, name: str, attribute: Attribute) -> list[Attribu
     if attribute.type == "string" and isinstance(value, str):
         return [attribute, Attribute("text", value)]
     if not items or not all(type(item) is int or isinstance(item, float) for item in items):
-        return [attribute] if items else []
+        return [attribute] if items or attribute.type in NUMBER_TYPES else []
     if any(isinstance(item, float) for item in items) and any(
         type(item) is int and abs(item) > 2**53 for item in items
     ):
@@ -116,7 +116,7 @@ def _as_json(node: Portable, record: Record, name: str, attribute: Attribute) ->
         return Attribute("text", value.encode("utf-8", "surrogateescape").decode("latin-1"))
     if attribute.type in NUMBER_TYPES:
         dtype = record.encoding.spec.dtype.name if record.encoding and name in STORED_TYPE_NAMES else None
-        if attribute.type != (dtype or ("float64" if "float" in attribute.type else "int32")):
+        if value == [] or attribute.type != (dtype or ("float64" if "float" in attribute.type else "int32")):
             node.hints.types[name] = attribute.type
     elif attribute.type == "string" and isinstance(value, str):
         node.hints.types[name] = "string"
@@ -126,6 +126,7 @@ def _as_json(node: Portable, record: Record, name: str, attribute: Attribute) ->
         is_numbers = all(isinstance(item, int | float) for item in (value if isinstance(value, list) else [value]))
         if not is_numbers or (attribute.type in JSON_TYPES and rules.readers_take_nan):
             return Attribute.from_json(value)  # a NaN that the source's own JSON held already
+    node.hints.types |= {name: attribute.type} if attribute.type == "float32" and name != "_FillValue" else {}
     node.hints.values[name] = [number_text(n) for n in value] if isinstance(value, list) else number_text(value)
     if name != "_FillValue":
         node.adjust(f"attribute {name}", "is kept only for the way back", "JSON has no NaN or infinity")

@@ -143,6 +143,8 @@ def _measure_text(node: Portable, progress: Progress | None) -> None:
     lengths = survey(node.feed, lambda texts: max(map(len, encoded(texts)), default=0), progress)
     dtype = np.dtype(f"S{max([2, *lengths])}")
     node.convert(lambda texts: np.array(encoded(texts), dtype).reshape(texts.shape), f"as {dtype}")
+    if node.mask is not None:
+        node.adjust("fill value", f"the text {node.mask!r} no longer masks", "classic netCDF masks only single chars")
     node.spec, node.mask = replace(node.spec, dtype=dtype, fill=None), None
     node.attributes["_Encoding"] = Attribute("text", "utf-8")
 

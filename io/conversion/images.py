@@ -21,22 +21,30 @@ _TYPE_ORDER = ("time", "channel", "space")
 
 def carry_images(nodes: Mapping[str, Portable], target: Factory, notes: list[str]) -> None:
     for node in nodes.values():
-        if node.spec and target.first_axis_is_x:
-            _add_n5_geometry(node)
+        if node.spec and (node.leaves_group or (node.in_image and target.first_axis_is_x)):
+            _add_geometry(node, target)
         elif node.spec is None and target.ome_version:
             _describe_pyramid(node, nodes, notes)
             _respell(node, target.ome_version, notes)
 
 
-def _add_n5_geometry(node: Portable) -> None:
+def _add_geometry(node: Portable, target: Factory) -> None:
+    """For an array whose voxel size is stated where its new readers will not look."""
     geometry = node.geometry
-    if node.in_image and geometry and geometry.scale:
-        added: dict[str, Any] = {"resolution": list(geometry.scale)}
-        if len(geometry.units) == len(geometry.scale) and any(geometry.units):
-            added["units"] = list(geometry.units)
-        if added := {name: value for name, value in added.items() if name not in node.attributes}:
-            node.attributes |= {name: Attribute("json", value) for name, value in added.items()}
-            node.adjust("voxel size", f"is also stored as {' and '.join(added)}", "N5 tools do not read OME metadata")
+    if (
+        geometry is None
+        or not geometry.scale
+        or node.attributes.keys() & {"resolution", "transform", "pixelResolution"}
+    ):
+        return
+    added: dict[str, Any] = {"resolution": list(geometry.scale)}
+    if len(geometry.units) == len(geometry.scale) and any(geometry.units):
+        added["units" if target.first_axis_is_x else "resolution_units"] = list(geometry.units)
+    if any(geometry.translation):
+        added["offset"] = list(geometry.translation)
+    added = {name: value for name, value in added.items() if name not in node.attributes}
+    node.attributes |= {name: Attribute("json", value) for name, value in added.items()}
+    node.adjust("voxel size", f"is stored on the array, as {', '.join(added)}", "it was in the group's metadata")
 
 
 def _describe_pyramid(group: Portable, nodes: Mapping[str, Portable], notes: list[str]) -> None:

@@ -125,6 +125,8 @@ def plan_conversion(
         nodes = [] if "" in layout.values() else [_holding_group(node)]
         for source, path in layout.items():
             nodes.append(portable(source, path, factory, resolved.arrays.get(source)))  # pyright: ignore[reportArgumentType]
+            if source is node and isinstance(node, Array) and node.path:
+                nodes[-1].leaves_group, nodes[-1].in_image, nodes[-1].names_are_own = True, False, True
             nodes[-1].attributes |= resolved.groups.get(source.path, {})
         return fit_nodes(nodes, factory, notes, progress)
 

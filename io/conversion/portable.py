@@ -42,6 +42,8 @@ class Portable:
     names_are_own: bool = True
     """False where the dimension names come from the image around the array."""
     geometry: Level | None = None
+    leaves_group: bool = False
+    """Whether the array is converted without the group that describes it."""
     stored_codecs: tuple[Codec, ...] | None = None
     """Those of the chunks behind `feed`, if they may be copied as bytes."""
     dimensions: dict[str, Dimension] = field(default_factory=dict)
@@ -60,10 +62,12 @@ class Portable:
 
 def portable(node: Node, path: str, target: Factory, change: Transformation | None) -> Portable:
     record, hints = node.record, hints_for(node)
+    has_names = isinstance(node, Array) and node.factory.names_dimensions(record)
+    own_names = (HINTS_NAME, "_NCProperties", node.factory.names_attribute if has_names else None)
     attributes = {
         name: node.factory.attributes.understood(record, name)
         for name in record.attributes
-        if name not in (HINTS_NAME, "_NCProperties") and not name.lower().startswith("_nczarr_")
+        if name not in own_names and not name.lower().startswith("_nczarr_")
     }
     result = Portable(
         path, hints.restored(attributes), dimensions=dict(record.dimensions), user_types=record.user_types
@@ -81,8 +85,6 @@ def _take_array(result: Portable, array: Array, hints: Hints, target: Factory, c
     names = array.dimension_names
     if not any(names) and geometry and len(geometry.names) == array.ndim:
         names = tuple(name or None for name in geometry.names)
-    if any(names) or not names:
-        attributes.pop(source.names_attribute or "", None)
     if source.units_name in attributes and "units" not in attributes:
         attributes = {"units" if name == source.units_name else name: value for name, value in attributes.items()}
 

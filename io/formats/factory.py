@@ -136,9 +136,20 @@ class Factory(ABC):
             return spec if mask is None and masks_nothing else replace(spec, fill=mask)
         return replace(spec, fill=mask) if mask is not None and (spec.fill is None or self.is_one_file) else spec
 
-    def mask_attribute(self, mask: Any, xarray_conventions: bool) -> Attribute | None:
-        is_needless = mask is None or (np.isnan(mask) and not self.attributes.holds_nan_fill)
-        return None if is_needless or self.fill_is_mask(xarray_conventions) else Attribute.from_numbers(mask)
+    def mask_attribute(self, record: Record, mask: Any, xarray_conventions: bool) -> Attribute | None:
+        """The `_FillValue` that goes with a mask, if one does."""
+        if mask is None or (np.isnan(mask) and not self.attributes.holds_nan_fill):
+            return None
+        is_needless = self.fill_is_mask(xarray_conventions) and not self.needs_fill_attribute(record)
+        return None if is_needless else Attribute.from_numbers(mask)
+
+    def needs_fill_attribute(self, record: Record) -> bool:
+        """Whether some reader of this array looks only at the attribute, even where the fill value is the mask."""
+        return "_FillValue" in record.attributes
+
+    def why_not_in_place(self, record: Record, spec: ArraySpec) -> str | None:
+        """Why an encoding that the format allows would still break this array's store."""
+        return None
 
     def with_names(self, encoding: ArrayAttributes, names: tuple[str | None, ...]) -> ArrayAttributes:
         """The same encoding with other dimension names, and with the markers that hold them."""

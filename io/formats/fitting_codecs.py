@@ -62,7 +62,8 @@ def _suits(codec: Codec, offered: Mapping[str, CodecInfo], fitting: Fitting) -> 
     spec = fitting.spec
     if codec.name not in offered or not suits_type(codec, spec.dtype):
         return False
-    if "dtype" in spec.asked and offered[codec.name].role in (Role.FILTER, Role.SHUFFLE):
+    role = offered[codec.name].role
+    if ("dtype" in spec.asked and role == Role.SHUFFLE) or (spec.asked & {"dtype", "endian"} and role == Role.FILTER):
         return False
     if codec.name == "delta" and spec.asked & {"chunks", "order", "shape"}:
         # Differences between other neighbours may round, or overflow a narrower type.

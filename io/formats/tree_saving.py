@@ -109,7 +109,7 @@ def _prepare_node(backend: TreeBackend, edit: Edit, staging: Staging) -> _NodeSa
                     "after this change. Remove the metadata that you no longer use, then try again."
                 )
         staging.watch(node.path)
-        if node.record.reencoding:
+        if node.needs_new_chunks():
             save.new_chunks = _write_chunks(node, folder, save, staging)
         elif isinstance(files.storage, Layer):
             _guard_chunks(node.path, folder, staging)

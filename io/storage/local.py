@@ -1,14 +1,21 @@
 import errno
+import itertools
+import operator
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from .base import Entry, Storage
 
 # O_NONBLOCK keeps a stray named pipe from hanging the reader; it has no effect on files.
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_SMALL_RANGE = 2**22
+_BATCH = 1024
+
+Fact = TypeVar("Fact")
 
 
 class DirectoryStorage(Storage):
@@ -23,6 +30,10 @@ class DirectoryStorage(Storage):
         except (FileNotFoundError, NotADirectoryError):
             return _absent(path)
         try:
+            # Each system call hands over the GIL, so a small range is read in one.
+            is_small = length is not None and length <= _SMALL_RANGE and hasattr(os, "pread")
+            if length and is_small and len(data := os.pread(descriptor, length, start)) == length:
+                return data
             available = max(0, os.fstat(descriptor).st_size - start)
             wanted = available if length is None else min(length, available)
             if start and wanted:
@@ -48,8 +59,8 @@ class DirectoryStorage(Storage):
             return None
 
     def files(self, folder: str) -> Iterator[tuple[str, int]]:
-        for key, status in file_statuses(self._prefix + folder):
-            yield key, status.st_size
+        listings = _listings(self._prefix + folder, operator.attrgetter("st_size"))
+        return itertools.chain.from_iterable(listings)
 
     def is_loop(self, folder: str) -> bool:
         return _is_loop(self._prefix + folder)
@@ -58,19 +69,25 @@ class DirectoryStorage(Storage):
         """Nothing is held open between reads."""
 
 
-def file_statuses(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+def file_statuses(folder: str | Path) -> Iterator[tuple[str, os.stat_result]]:
     """Every file below a folder, following links as a reader would."""
-    pending = [(os.fspath(folder), prefix)]
+    return itertools.chain.from_iterable(_listings(folder, lambda status: status))
+
+
+def _listings(folder: str | Path, fact: Callable[[os.stat_result], Fact]) -> Iterator[list[tuple[str, Fact]]]:
+    """In batches, since a generator step for each file costs a good part of its stat."""
+    pending = [(os.fspath(folder), "")]
     while pending:
         path, prefix = pending.pop()
         with _scanned(path) as found:
-            for entry in found:
-                if entry.is_file():
-                    yield prefix + entry.name, entry.stat()
-                elif not entry.is_dir():
-                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
-                elif not _is_loop(below := os.path.join(path, entry.name)):
-                    pending.append((below, f"{prefix}{entry.name}/"))
+            while entries := list(itertools.islice(found, _BATCH)):
+                files = [(prefix + entry.name, fact(entry.stat())) for entry in entries if entry.is_file()]
+                for entry in entries if len(files) < len(entries) else ():
+                    if not (entry.is_file() or entry.is_dir()):
+                        files.append((prefix + entry.name, fact(entry.stat(follow_symlinks=False))))
+                    elif entry.is_dir() and not _is_loop(below := os.path.join(path, entry.name)):
+                        pending.append((below, f"{prefix}{entry.name}/"))
+                yield files
 
 
 @contextmanager

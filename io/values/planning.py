@@ -15,6 +15,7 @@ from ..codecs.registry import byte_stage
 from ..conventions.cf import Meaning
 from ..conventions.time import Clock
 from ..errors import BadMetadata, Refusal
+from ..formats.factory import Factory
 from ..formats.netcdf import default_fill
 from ..nodes import Array
 from ..progress import Progress
@@ -23,6 +24,7 @@ from .recipe import ValueRecipe
 from .survey import survey
 
 _RANGE_NAMES = ("valid_range", "valid_min", "valid_max")
+_NAT = np.int64(np.iinfo(np.int64).min)
 
 
 class _Tally(NamedTuple):
@@ -32,30 +34,81 @@ class _Tally(NamedTuple):
     absent: int
     not_a_number: int
     clashes: int
+    range_crossings: int
 
 
 def plan_values(
-    array: Array, request: EncodingRequest, rounding: list[Codec], clock: Clock | None, progress: Progress | None
+    array: Array,
+    request: EncodingRequest,
+    rounding: list[Codec],
+    clock: Clock | None,
+    target: Factory,
+    progress: Progress | None,
 ) -> ValueRecipe:
     """`rounding` are the lossy codecs asked for; `clock` is the array's time, or that of the one it bounds."""
     old = array.meaning
     if old.stored.kind not in "biuf" or old.is_bool or old.joins_chars or dtypes.enum_of(old.stored):
         raise Refusal(f"only plain numbers can be stored in another way, and this is {dtypes.type_name(old.dtype)}")
-    recipe = _outline(array, request, clock, progress)
+    implied = _implied_markers(array, clock, progress)
+    recipe = _outline(array, replace(old, markers=old.markers + implied), request, clock, progress)
     recipe.rounding = _rounding(recipe.new.view, request, rounding)
     _choose_markers(recipe, request)
+    if implied and not (recipe.new.view == old.view and implied == [_NAT]):
+        _merge_markers(recipe)  # nothing would say that the same number means "no data" in the new form
+    recipe.new.valid = _new_range(recipe)
 
-    tally = _tally(array, recipe, progress)
+    tally = _tally(array, recipe, target, progress)
     if tally.not_a_number and recipe.new.view.kind in "iu" and recipe.keeps_markers:
-        recipe.keeps_markers = False
-        recipe.new.markers = recipe.new.markers[:1] or [default_fill(recipe.new.view)]
-        tally = _tally(array, recipe, progress)
+        _merge_markers(recipe)
+        tally = _tally(array, recipe, target, progress)
     # Dates are read to the microsecond, so less than that is the rounding of the arithmetic.
     noise = 1e-6 / recipe.new.clock.seconds if recipe.time and recipe.new.clock and recipe.new.view.kind == "f" else 0
     recipe.largest_error = tally.largest_error if tally.largest_error > noise else 0.0
-    _check(recipe, tally, named=bool(request.lossy or request.pack or recipe.rounding))
+    _check(recipe, tally, target, named=bool(request.lossy or request.pack or recipe.rounding))
     recipe.attributes = _attributes(array, recipe, request)
     return recipe
+
+
+def _implied_markers(array: Array, clock: Clock | None, progress: Progress | None) -> list[Any]:
+    """Values in the data that readers take for "no data" with nothing declared: netCDF's default fill, and NaT."""
+    old, candidates = array.meaning, []
+    if array.factory.is_one_file and "_FillValue" not in array.record.attributes and old.stored.itemsize > 1:
+        candidates.append(default_fill(old.stored))
+    if clock and old.view == np.int64:
+        candidates.append(_NAT)
+    candidates = [value.view(old.view) for value in candidates if value is not None]
+    found = (
+        survey(array.feed(), lambda stored: np.isin(candidates, stored.view(old.view)), progress) if candidates else []
+    )
+    return [
+        value for value, *occurs in zip(candidates, *found, strict=True) if any(occurs) and value not in old.markers
+    ]
+
+
+def _merge_markers(recipe: ValueRecipe) -> None:
+    new = recipe.new
+    if recipe.keeps_markers:
+        usual = np.nan if new.view.kind == "f" else default_fill(new.view)
+        declared = [marker for marker in new.markers[:1] if marker != _NAT]
+        recipe.keeps_markers, new.markers = False, declared or ([] if usual is None else [new.view.type(usual)])
+
+
+def _new_range(recipe: ValueRecipe) -> tuple[Any, Any]:
+    """The valid range goes the way of the values. A limit that the new type cannot reach no longer limits anything."""
+
+    def moved(limit: Any) -> Any:
+        numbers = None if limit is None or recipe.masks_invalid else recipe.old.stored_numbers(limit)
+        outcome = None if numbers is None else recipe.outcome(numbers)
+        return (
+            None
+            if outcome is None or outcome.unfit[0] or outcome.absent[0]
+            else outcome.stored.view(recipe.new.view)[0]
+        )
+
+    if not (recipe.rescales or recipe.rounding or recipe.new.view != recipe.old.view):
+        return recipe.old.valid
+    low, high = map(moved, recipe.old.valid)
+    return (high, low) if (recipe.new.scale or 1) * (recipe.old.scale or 1) < 0 else (low, high)
 
 
 def error_text(recipe: ValueRecipe) -> str:
@@ -63,8 +116,9 @@ def error_text(recipe: ValueRecipe) -> str:
     return f"{recipe.largest_error:.3g} {units}".strip()
 
 
-def _outline(array: Array, request: EncodingRequest, clock: Clock | None, progress: Progress | None) -> ValueRecipe:
-    old = array.meaning
+def _outline(
+    array: Array, old: Meaning, request: EncodingRequest, clock: Clock | None, progress: Progress | None
+) -> ValueRecipe:
     if request.pack and (request.dtype or request.scale is not None or request.offset is not None):
         raise Refusal("best-fit packing chooses the type, scale and offset itself; leave those out")
     type_name = request.pack or request.dtype
@@ -90,7 +144,7 @@ def _outline(array: Array, request: EncodingRequest, clock: Clock | None, progre
             raise Refusal("the scale and offset must be finite, and the scale not zero")
         new.scale, new.offset, recipe.rescales = None if scale == 1 else scale, offset or None, True
     if request.pack:
-        recipe.rescales = True
+        recipe.rescales = recipe.masks_invalid = True
         _fit_packing(array, recipe, request, progress)
     return recipe
 
@@ -99,7 +153,7 @@ def _fit_packing(array: Array, recipe: ValueRecipe, request: EncodingRequest, pr
     """Spread the data's range over the type's, keeping one end free for the fill value."""
 
     def extremes(stored: np.ndarray) -> tuple[float, float]:
-        values = recipe.exact(stored)[~recipe.old.is_marker(stored)]
+        values = recipe.exact(stored)[~recipe.is_absent(stored)]
         values = values[np.isfinite(values)]
         return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
 
@@ -171,20 +225,32 @@ def _rounding(kind: np.dtype, request: EncodingRequest, codecs: list[Codec]) -> 
     return tuple(stages)
 
 
-def _tally(array: Array, recipe: ValueRecipe, progress: Progress | None) -> _Tally:
+def _tally(array: Array, recipe: ValueRecipe, target: Factory, progress: Progress | None) -> _Tally:
+    old, new = recipe.old, recipe.new
+    taken = replace(new, markers=_taken_values(recipe, target))
+
     def count(stored: np.ndarray) -> _Tally:
         result, errors, unfit, absent = recipe.outcome(stored)
-        clashes = recipe.new.is_marker(result) & ~absent & ~unfit & (result == result)
-        example = recipe.old.unpack(stored[unfit][:1])[0] if unfit.any() else None
-        counts = (absent.sum(), (absent & ~recipe.old.is_marker(stored)).sum(), clashes.sum())
+        real = ~absent & ~unfit
+        clashes = taken.is_marker(result) & real & (result == result)
+        crossings = (old.is_invalid(stored) != new.is_invalid(result)) & real
+        example = old.unpack(stored[unfit][:1])[0] if unfit.any() else None
+        counts = (absent.sum(), (absent & ~recipe.is_absent(stored)).sum(), clashes.sum(), crossings.sum())
         return _Tally(float(errors.max(initial=0)), int(unfit.sum()), example, *map(int, counts))
 
-    found = survey(array.feed(), count, progress) or [_Tally(0, 0, None, 0, 0, 0)]
+    found = survey(array.feed(), count, progress) or [_Tally(0, 0, None, 0, 0, 0, 0)]
     errors, unfit, examples, *counts = zip(*found, strict=True)
     return _Tally(max(errors), sum(unfit), next((e for e in examples if e is not None), None), *map(sum, counts))
 
 
-def _check(recipe: ValueRecipe, tally: _Tally, named: bool) -> None:
+def _taken_values(recipe: ValueRecipe, target: Factory) -> list[Any]:
+    """Those that will read as "no data": the fill value or, with none, netCDF's default."""
+    new = recipe.new
+    default = default_fill(new.stored) if target.is_one_file and new.stored.itemsize > 1 else None
+    return new.markers or ([] if default is None else [default.view(new.view)])
+
+
+def _check(recipe: ValueRecipe, tally: _Tally, target: Factory, named: bool) -> None:
     new = recipe.new
     if tally.unfit:
         raise Refusal(
@@ -192,10 +258,13 @@ def _check(recipe: ValueRecipe, tally: _Tally, named: bool) -> None:
             "choose a wider type, or best-fit packing (--pack)"
         )
     if tally.clashes:
-        fill = number_text(new.markers[0])
+        fill = number_text(_taken_values(recipe, target)[0])
         raise Refusal(
             f"{counted(tally.clashes, 'real value')} would equal the fill value {fill}; choose another (--fill)"
         )
+    if tally.range_crossings:
+        crossing = counted(tally.range_crossings, "value")
+        raise Refusal(f"{crossing} would cross the limits of the valid range; keep more precision, or delete the range")
     if tally.absent and not new.markers and new.view.kind != "f":
         raise Refusal(
             f"{counted(tally.absent, 'masked value')} would become real in {new.view.name}; give a fill value"
@@ -217,26 +286,30 @@ def _attributes(array: Array, recipe: ValueRecipe, request: EncodingRequest) -> 
     if "missing_value" in present and not recipe.keeps_markers:
         changed["missing_value"] = None
 
-    # Attributes that hold stored values go the same way as the values.
-    unrounded = replace(recipe, rounding=())
-    for name in (*_RANGE_NAMES, "flag_values", "flag_masks", "missing_value"):
+    if new.valid is not old.valid:
+        changed |= _range_attributes(new, as_pair="valid_range" in present)
+
+    # The other attributes that hold stored values go the same way as the values.
+    for name in ("flag_values", "flag_masks", "missing_value"):
         numbers = old.stored_numbers(present[name].value) if name in present and name not in changed else None
         if numbers is not None and (recipe.rescales or new.stored != old.stored):
-            outcome = unrounded.outcome(numbers)
-            if name not in _RANGE_NAMES and outcome.unfit.any():
+            outcome = replace(recipe, rounding=()).outcome(numbers)
+            if outcome.unfit.any():
                 raise Refusal(f"its {name} do not fit {new.view.name}; delete that attribute first")
-            # A limit that the new type cannot reach, or one that is turned around, no longer limits anything.
-            is_void = outcome.unfit.any() or (name in _RANGE_NAMES and (new.scale or 1) * (old.scale or 1) < 0)
-            changed[name] = None if is_void else Attribute.from_numbers(outcome.stored)
-            if is_void and _masks_by_range(array):
-                raise Refusal(f"its {name} masks values, and cannot be said in the new type; delete it first")
+            changed[name] = Attribute.from_numbers(outcome.stored)
     if recipe.time:
         changed["actual_range"] = None
     return {name: value for name, value in changed.items() if value is not None or name in present}
 
 
-def _masks_by_range(array: Array) -> bool:
-    meaning = array.meaning
-    return any(
-        survey(array.feed(), lambda s: bool((np.ma.getmaskarray(meaning.decode(s)) & ~meaning.is_marker(s)).any()))
-    )
+def _range_attributes(new: Meaning, as_pair: bool) -> dict[str, Attribute | None]:
+    def attribute(*limits: Any) -> Attribute | None:
+        return (
+            None
+            if any(limit is None for limit in limits)
+            else Attribute.from_numbers(np.array(limits).view(new.stored))
+        )
+
+    pair = attribute(*new.valid) if as_pair else None
+    ends = (None, None) if pair else map(attribute, new.valid)
+    return dict(zip(_RANGE_NAMES, (pair, *ends), strict=True))

@@ -32,6 +32,8 @@ class ValueRecipe:
     rounding: tuple[ValueFilter, ...] = ()
     keeps_markers: bool = True
     """Whether each "no data" value stays itself. If not, all become `new.markers[0]`, or NaN."""
+    masks_invalid: bool = False
+    """Whether values outside the valid range become "no data" too, as they must if the range is to be fitted."""
     attributes: Mapping[str, Attribute | None] = field(default_factory=dict)
     """What changes beside the fill value. None deletes."""
     largest_error: float = 0.0
@@ -44,7 +46,18 @@ class ValueRecipe:
     @property
     def description(self) -> str:
         new = self.new
-        return repr((new.stored, new.markers, new.scale, new.offset, self.time, self.rounding, self.keeps_markers))
+        return repr(
+            (
+                self.old.markers,
+                new.stored,
+                new.markers,
+                new.scale,
+                new.offset,
+                self.time,
+                self.rounding,
+                self.keeps_markers,
+            )
+        )
 
     def __call__(self, stored: np.ndarray) -> np.ndarray:
         return self._encode(stored.reshape(-1))[0].reshape(stored.shape)
@@ -57,6 +70,10 @@ class ValueRecipe:
         errors[absent | unfit | ~np.isfinite(exact)] = 0
         return Outcome(*(part.reshape(stored.shape) for part in (result, errors, unfit, absent)))
 
+    def is_absent(self, stored: np.ndarray) -> np.ndarray:
+        marked = self.old.is_marker(stored)
+        return marked | self.old.is_invalid(stored) if self.masks_invalid else marked
+
     def exact(self, stored: np.ndarray) -> np.ndarray:
         """The numbers that are to be kept, in a type that holds them all."""
         values = self.old.unpack(stored) if self.rescales else stored.view(self.old.view)
@@ -67,7 +84,7 @@ class ValueRecipe:
     def _encode(self, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         new, kind = self.new, self.new.view
         with np.errstate(all="ignore"):
-            exact, marked = self.exact(stored), self.old.is_marker(stored)
+            exact, marked = self.exact(stored), self.is_absent(stored)
             numbers = (exact - (new.offset or 0)) / (new.scale or 1) if self.rescales and new.is_packed else exact
             absent = marked | np.isnan(exact) if kind.kind != "f" else marked
             if kind.kind == "f":

@@ -36,6 +36,7 @@ def test_attribute_types_and_unlimited_dimensions_come_back(tmp_path, run, via):
         variable = file.createVariable("v", "i2", ("time",), fill_value=-9)
         variable[:] = [1, -9, 3]
         variable.setncatts({"units": "K", "scale_factor": np.float32(0.1), "nothing": np.float32("nan")})
+        variable.setncatts({"empty": np.int16([]), "axes": "some text"})
     run("convert", path, tmp_path / "via", "--to", via)
     run("convert", tmp_path / "via", tmp_path / "b.nc", "--to", "netcdf4")
     with netCDF4.Dataset(path) as before, netCDF4.Dataset(tmp_path / "b.nc") as after:
@@ -194,3 +195,13 @@ def test_files_that_belong_to_no_array_come_along_or_are_named(tmp_path, run):
     run("convert", path, tmp_path / "a.n5")
     assert (tmp_path / "a.n5/table.csv").read_text() == "a,b"
     assert "stay behind: table.csv" in run("convert", path, tmp_path / "a.nc").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "sizes"), [("neurons.n5", "raw/s1", [8, 8, 8]), ("cells.ome.zarr", "1", [1] * 4)]
+)
+def test_a_level_taken_out_of_its_pyramid_keeps_its_voxel_size(tmp_path, run, samples, name, node, sizes):
+    run("convert", samples / name, tmp_path / "a", "--node", node, "--to", "zarr3")
+    array = zarr.open_array(tmp_path / "a", mode="r")
+    assert (array.attrs["resolution"], all(array.metadata.dimension_names)) == (sizes, True)
+    assert array.attrs["resolution_units"][-1] in ("nm", "micrometer")

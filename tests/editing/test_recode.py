@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import sys
 
+import netCDF4
 import numpy as np
 import pytest
+import tensorstore
 import xarray
 import zarr
 
@@ -160,3 +162,31 @@ def test_staged_changes_copied_as_commands_come_to_the_same_store(tmp_path, kind
 def described(path):
     with open_store(path) as store:
         return [facts(node) for node in store.walk()]
+
+
+def test_a_one_byte_type_gets_a_byte_order_when_it_widens(tmp_path, run):
+    zarr.create_array(
+        tmp_path / "a", data=np.uint8([1, 2]), chunks=(1,), shards={"shape": (2,), "index_location": "start"}
+    )
+    run("recode", tmp_path / "a", "--dtype", "int16")
+    spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(tmp_path / "a")}}
+    assert tensorstore.open(spec).result().read().result().tolist() == [1, 2]
+    run("recode", tmp_path / "a", "--relabel", "--endian", "big")
+    assert tensorstore.open(spec).result().read().result().tolist() == [256, 512]
+
+
+def test_a_variable_that_stands_for_a_dimension_keeps_it_first(tmp_path, run):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createVariable("x", "i2", [file.createDimension("x", 2), file.createDimension("n", 3)])[:] = 1
+    assert "convert it instead" in run("recode", tmp_path / "a.nc", "--transpose", "reverse", status=2).stderr
+
+
+def test_n5_geometry_moves_at_every_level_that_states_it(tmp_path, run, samples):
+    path = shutil.copytree(samples / "neurons.n5", tmp_path / "a.n5")
+    run("attrs", path, "--set", "downsamplingFactors=[[1, 1, 1], [2, 2, 1]]", "--set", "dataType=uint8")
+    run("attrs", path / "raw", "--set", "pixelResolution=[4, 5]")
+    run("recode", path, "--transpose", "reverse")
+    run("convert", path, tmp_path / "b.n5")
+    with open_store(tmp_path / "b.n5") as store:
+        assert (store.root.attrs["downsamplingFactors"][1], store.root.attrs["dataType"]) == ([1, 2, 2], "uint8")
+        assert store["raw"].attrs["pixelResolution"] == [1, 5, 4]

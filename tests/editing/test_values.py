@@ -1,5 +1,6 @@
 import re
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray
@@ -126,3 +127,80 @@ def test_the_preview_shows_the_values_that_a_save_will_give(tmp_path):
         preview = store.with_changes(plan_recoding(store["v"], request, relabel=False).changes)["v"]
         assert (preview.dtype, preview.shape) == (np.dtype("int8"), (40, 3))
         np.testing.assert_allclose(preview.decoded[...].filled(np.nan), FIELD.T, atol=0.2)
+
+
+def netcdf(path, values, dtype, size=None, **attributes):
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("x", size or len(values))
+        variable = file.createVariable("v", dtype, ("x",), fill_value=attributes.pop("_FillValue", None))
+        variable[: len(values)] = values
+        variable.setncatts(attributes)
+    return path
+
+
+def masked(path):
+    with netCDF4.Dataset(f"{path.as_uri()}#mode=nczarr,file" if path.is_dir() else path) as file:
+        return file["v"][:].astype(float).filled(np.nan)
+
+
+@pytest.mark.parametrize("words", ["--pack int16", "--dtype float64", "--dtype int16", "--scale 2", "--keepbits 12"])
+@pytest.mark.parametrize("hidden", ["never written", "out of range"])
+def test_cells_that_netcdf4_masks_stay_masked_and_do_not_spoil_the_rest(tmp_path, run, words, hidden):
+    if hidden == "never written":
+        path = netcdf(tmp_path / "a.nc", [1, 2, 3], "f4", size=4)
+    else:
+        path = netcdf(tmp_path / "a.nc", [1, 2, 3, 30_000], "f4", valid_range=np.float32([0, 10]))
+    run("recode", path, "--node", "v", *words.split())
+    np.testing.assert_allclose(masked(path), [1, 2, 3, np.nan], atol=1e-4)
+
+
+def test_no_value_crosses_into_or_out_of_a_mask(tmp_path, run):
+    path = netcdf(tmp_path / "a.nc", [9.99, 1], "f4", valid_max=np.float32(9.99))
+    run("recode", path, "--node", "v", "--keepbits", "3")
+    assert masked(path).tolist() == [10, 1]
+    path = netcdf(tmp_path / "b.nc", [9.99, 10.01], "f4", valid_max=np.float32(9.99))
+    assert "valid range" in run("recode", path, "--node", "v", "--keepbits", "3", status=2).stderr
+    path = netcdf(tmp_path / "c.nc", [-32767], "i4")
+    assert "fill value -32767" in run("recode", path, "--node", "v", "--dtype", "int16", status=2).stderr
+
+
+def test_a_relabelled_type_masks_the_same_cells(tmp_path, run):
+    path = netcdf(tmp_path / "a.nc", [-1, -2], "i2", _FillValue=-1)
+    run("recode", path, "--node", "v", "--relabel", "--dtype", "uint16")
+    np.testing.assert_array_equal(loaded(path)["v"], [np.nan, 65534])
+
+
+def test_nczarr_stays_right_for_netcdf_c(tmp_path, run):
+    path = tmp_path / "a.zarr"
+    with netCDF4.Dataset(f"{path.as_uri()}#mode=nczarr,file", "w") as file:
+        names = [file.createDimension(name, 2) for name in "yx"]
+        file.createVariable("v", "f4", names, fill_value=-9)[:] = [[1, 2], [3, -9]]
+    run("recode", path, "--node", "v", "--pack", "int16")
+    np.testing.assert_allclose(masked(path), [[1, 2], [3, np.nan]], atol=1e-4)
+    assert "NCZarr" in run("recode", path, "--order", "F", status=2).stderr
+
+
+@pytest.mark.parametrize("words", ["", "--dtype float64", "--dtype int32"])
+def test_not_a_time_stays_not_a_time(tmp_path, run, words):
+    times = np.array(["2001-01-01", "NaT", "2001-01-05"], "datetime64[ns]")
+    path = written(tmp_path, "zarr3", xarray.Dataset({"v": ("x", times)}))
+    run("recode", path, "--node", "v", "--time-units", "hours since 2000-01-01", *words.split())
+    np.testing.assert_array_equal(loaded(path)["v"], times)
+
+
+def test_bounds_follow_their_coordinate(tmp_path, run):
+    path = tmp_path / "a.nc"
+    with netCDF4.Dataset(path, "w") as file:
+        names = [file.createDimension(name, 2) for name in ("time", "vertex")]
+        file.createVariable("time", "f8", ("time",))[:] = [0, 1]
+        file.createVariable("edges", "f8", names)[:] = [[0, 1], [1, 2]]
+        file.createVariable("v", "f8", names)[:] = 0
+        file["time"].setncatts({"units": "days since 2000-01-01", "calendar": "360_day", "bounds": "edges"})
+        file["edges"].units = file["time"].units
+    assert (
+        "bounds of /time"
+        in run("recode", path, "--node", "edges", "--time-units", "days since 2001-1-1", status=2).stderr
+    )
+    run("recode", path, "--time-units", "days since 2001-01-01", "--transpose", "reverse")
+    with netCDF4.Dataset(path) as file:
+        assert (file["edges"][:].tolist(), file["v"].dimensions) == ([[-360, -359], [-359, -358]], ("vertex", "time"))

@@ -253,3 +253,18 @@ def test_zips(tmp_path, compression, folder):
         for file in (tmp_path / "a").rglob("*"):
             archive.write(file, folder + file.relative_to(tmp_path / "a").as_posix())
     np.testing.assert_array_equal(read(tmp_path / "a.bin"), VALUES)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("checksum", [False, True])
+def test_decoding_only_the_start_of_a_zstd_chunk_hides_no_cut_and_skips_no_checksum(tmp_path, order, checksum):
+    values = np.random.default_rng(0).integers(0, 50, (64, 96, 64), "uint16")
+    codec = numcodecs.Zstd(checksum=checksum)
+    zarr.create_array(tmp_path, data=values, chunks=values.shape, zarr_format=2, order=order, compressors=codec)
+    with open_store(tmp_path) as store:
+        for key in (0, 40, np.s_[..., 9], np.s_[3:20:4, 50:, :33]):
+            np.testing.assert_array_equal(store[""][key], values[key])
+        stored = (tmp_path / "0.0.0").read_bytes()
+        (tmp_path / "0.0.0").write_bytes(stored[:-1] + bytes([stored[-1] ^ 1]) if checksum else stored[:-9])
+        with pytest.raises(DamagedChunk):
+            store[""][0, 0, 0]

@@ -23,7 +23,11 @@ class N5Rules(JsonRules):
 
     def check_name(self, record: Record, name: str) -> None:
         super().check_name(record, name)
-        if name in (*DATASET_KEYS, VERSION_KEY) and name not in record.attributes:
+        # BigDataViewer states the type of a setup's datasets on its group.
+        is_group_type = (
+            name == "dataType" and record.encoding is None and record.attributes.keys().isdisjoint(DATASET_KEYS)
+        )
+        if name in (*DATASET_KEYS, VERSION_KEY) and name not in record.attributes and not is_group_type:
             raise Refusal("N5 keeps its own metadata under this name, in the same file; choose another")
 
     def is_structured(self, record: Record, name: str) -> bool:

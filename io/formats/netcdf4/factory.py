@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ... import dtypes
+from ... import dtypes, paths
 from ...attributes.rules import CLASSIC_TYPES, NetcdfRules
 from ...attributes.value import NUMBER_TYPES, Attribute
 from ...codecs.catalog import CATALOG
@@ -11,6 +11,7 @@ from ...codecs.pipeline import Pipeline
 from ...codecs.stages import FixedBytes
 from ...engine.grid import largest
 from ...errors import Refusal
+from ...record import Record
 from ...spec import ArraySpec
 from ...text import shape_text
 from ..factory import ArrayAttributes, Factory
@@ -53,6 +54,14 @@ class Netcdf4Factory(Factory):
     def why_no_relabel(self, spec: ArraySpec) -> str | None:
         contiguous = "contiguous data has no codecs to correct; re-encode it to compress it"
         return super().why_no_relabel(spec) or (contiguous if spec.chunks is None else None)
+
+    def why_not_in_place(self, record: Record, spec: ArraySpec) -> str | None:
+        name = paths.name(record.path)
+        if record.encoding and record.encoding.spec.dimension_names[:1] == (name,) != spec.dimension_names[:1]:
+            return (
+                f"in the file this variable stands for the dimension {name}, which must stay first; convert it instead"
+            )
+        return None
 
     def keeps_attribute(self, attribute: Attribute) -> bool:
         dtype = attribute.value.dtype if isinstance(attribute.value, np.ndarray | np.void) else None

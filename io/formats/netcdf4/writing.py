@@ -11,6 +11,7 @@ from ...engine.grid import ChunkGrid, Index, box_slices, slab_shape
 from ...engine.sink import EncodingSink, Sink
 from ...engine.source import StoredChunk
 from ...engine.strided import SLAB_BYTES
+from ...errors import Refusal
 from .backend import read_filters
 from .factory import Netcdf4Attributes
 from .filters import BUILT_IN, FLETCHER32, SZIP, SZIP_CODINGS, Filter
@@ -120,6 +121,8 @@ class _LibrarySink(Sink):
     def write(self, chunk: Index, values: np.ndarray) -> None:
         dataset, box = self._dataset, self.grid.box(chunk)
         if dtypes.is_text(self.dtype):
+            if any("\0" in text for text in values.flat):
+                raise Refusal(f"{dataset.name}: a netCDF string cannot hold a NUL character. Keep this array in zarr.")
             texts, values = values, np.empty(values.shape, dataset.dtype)
             values.flat[:] = [as_stored(text) for text in texts.flat]
         space = dataset.id.get_space()

@@ -67,6 +67,14 @@ class Zarr2Factory(Factory):
     def fill_is_mask(self, xarray_conventions: bool) -> bool:
         return xarray_conventions
 
+    def needs_fill_attribute(self, record: Record) -> bool:
+        return super().needs_fill_attribute(record) or _records_types(record)
+
+    def why_not_in_place(self, record: Record, spec: ArraySpec) -> str | None:
+        if any(map(is_nczarr_key, record.attributes)) and spec.order != spec.c_order:
+            return "this is NCZarr, and netCDF-C would read F order as if it were C"
+        return None
+
     def _fit_type(self, fitting: Fitting) -> None:
         dtype = fitting.spec.dtype
         element = dtypes.vlen_of(dtype)

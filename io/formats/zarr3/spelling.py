@@ -20,8 +20,10 @@ def spell_array(spec: ArraySpec, like: Zarr3Attributes | None) -> Document:
     if like is None:
         return _fresh(spec)
     document = patched(like.document, _fresh(like.spec), _fresh(spec))
-    if document["codecs"] is not like.document["codecs"] and _has_same_frame(spec, like):
-        document["codecs"] = _with_codecs(like.document["codecs"], spec)
+    is_retyped = spec.dtype != like.spec.dtype  # a one-byte type may have left out its byte order
+    if is_retyped or document["codecs"] is not like.document["codecs"]:
+        keeps_frame = _has_same_frame(spec, like)
+        document["codecs"] = _with_codecs(like.document["codecs"], spec, like.spec) if keeps_frame else _codecs(spec)
     return document
 
 
@@ -52,16 +54,18 @@ def _runs(lengths: tuple[int, ...]) -> list[Any]:
     return [length if repeats == 1 else [length, repeats] for length, repeats in runs]
 
 
-def _codecs(spec: ArraySpec) -> list[Any]:
+def _serializer(spec: ArraySpec) -> Document:
     if spec.dtype.hasobject:
-        serializer = {"name": filters.object_codec(spec.dtype).name, "configuration": {}}
-    else:
-        serializer = {
-            "name": "bytes",
-            "configuration": {"endian": dtypes.byte_order(spec.dtype) or _struct_order(spec)},
-        }
-    transpose = [{"name": "transpose", "configuration": {"order": list(spec.order)}}] * (spec.order != spec.c_order)
-    codecs = _with_codecs([*transpose, serializer], spec)
+        return {"name": filters.object_codec(spec.dtype).name, "configuration": {}}
+    return {"name": "bytes", "configuration": {"endian": dtypes.byte_order(spec.dtype) or _struct_order(spec)}}
+
+
+def _transposes(spec: ArraySpec) -> list[Document]:
+    return [{"name": "transpose", "configuration": {"order": list(spec.order)}}] * (spec.order != spec.c_order)
+
+
+def _codecs(spec: ArraySpec) -> list[Any]:
+    codecs = _with_codecs([*_transposes(spec), _serializer(spec)], spec, spec)
     if not spec.shards:
         return codecs
     inner = {"chunk_shape": list(spec.chunks or ()), "codecs": codecs}
@@ -73,22 +77,23 @@ def _struct_order(spec: ArraySpec) -> str:
 
 
 def _has_same_frame(spec: ArraySpec, like: Zarr3Attributes) -> bool:
-    """Whether only the innermost codecs change, so that transposes and shard settings can stay as they are."""
+    """Whether only the innermost codecs change, so that the shard settings can stay as they are."""
     names = [parse_codec(entry).name for entry in like.document["codecs"]]
     outer = names[: names.index(SHARDING)] if SHARDING in names else []
+    is_transposed_outside = any(sharding.order != spec.c_order for sharding in like.chain.shardings)
     return (
-        (spec.chunks, spec.shards, spec.order, spec.dtype)
-        == (like.spec.chunks, like.spec.shards, like.spec.order, like.spec.dtype)
+        (spec.shape, spec.chunks, spec.shards) == (like.spec.shape, like.spec.chunks, like.spec.shards)
+        and (spec.order == like.spec.order or not is_transposed_outside)
         and all(name == "transpose" for name in outer)
         and any(is_structural(codec) and codec.name != "transpose" for codec in like.chain.codecs)
     )
 
 
-def _with_codecs(entries: list[Any], spec: ArraySpec) -> list[Any]:
+def _with_codecs(entries: list[Any], spec: ArraySpec, old: ArraySpec) -> list[Any]:
     parsed = [parse_codec(entry) for entry in entries]
     for position, codec in enumerate(parsed):
         if codec.name == SHARDING:
-            configuration = {**codec.settings, "codecs": _with_codecs(codec.settings["codecs"], spec)}
+            configuration = {**codec.settings, "codecs": _with_codecs(codec.settings["codecs"], spec, old)}
             return [*entries[:position], entries[position] | {"configuration": configuration}, *entries[position + 1 :]]
 
     def spelled(codecs: list[Any]) -> list[Any]:
@@ -98,6 +103,9 @@ def _with_codecs(entries: list[Any], spec: ArraySpec) -> list[Any]:
     end = next(at for at, codec in enumerate(parsed) if is_structural(codec) and codec.name != "transpose")
     wanted = [codec for codec in spec.codecs if codec.name in filters.VALUE_FILTERS]
     ahead = entries[:end]
-    if wanted != [codec for codec in parsed[:end] if codec.name != "transpose"]:
+    if spec.order != old.order:
+        ahead = _transposes(spec) + spelled(wanted)
+    elif wanted != [codec for codec in parsed[:end] if codec.name != "transpose"]:
         ahead = spelled([codec for codec in parsed[:end] if codec.name == "transpose"] + wanted)
-    return [*ahead, entries[end], *spelled([codec for codec in spec.codecs if codec not in wanted])]
+    serializer = entries[end] if spec.dtype == old.dtype else _serializer(spec)
+    return [*ahead, serializer, *spelled([codec for codec in spec.codecs if codec not in wanted])]
