@@ -50,7 +50,7 @@ def race(
     tidy: Callable[[], None] = lambda: None,
     per: int = 1,
 ) -> None:
-    """Run each in turn, `rounds` times, and print the medians, `per` item that a run does. The first runner is Chunkscope."""
+    """Run each in turn, and print the medians `per` item that a run does. The first runner is Chunkscope."""
     times: dict[str, list[float]] = {name: [] for name in runners}
     for round_number in range(rounds):
         for name, runner in runners.items():

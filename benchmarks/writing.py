@@ -71,7 +71,7 @@ def rechunk(folder: Path) -> None:
             assert file["tas"].chunking() == [120, 32, 32]
             np.testing.assert_array_equal(file["tas"][77], climate_map(77))
 
-    race("rechunk the climate file to 120×32×32", runners, check, 3, partial(discard, target))
+    race("rechunk the climate file to 120×32×32", runners, check, 5, partial(discard, target))
 
 
 def main() -> None:

@@ -116,7 +116,11 @@ class Zstd(Compressor):
         data = as_bytes(data)
         if len(data) < 5:
             raise ValueError("the stream ends early")
-        return imagecodecs.zstd_decode(data, out=size) if size else self._library().decode(data)
+        if size:
+            return imagecodecs.zstd_decode(data, out=size)
+        from numcodecs.zstd import Zstd as Library
+
+        return Library().decode(data)
 
     def decode_start(self, data: Buffer, size: int, wanted: int) -> Buffer:
         """A buffer of the full size, of which only the first `wanted` bytes need hold anything."""
@@ -148,12 +152,10 @@ class Zstd(Compressor):
         return False
 
     def encode(self, data: Buffer) -> Buffer:
-        return self._library().encode(as_bytes(data))
+        import zstandard
 
-    def _library(self) -> Any:
-        from numcodecs.zstd import Zstd
-
-        return Zstd(self.settings.get("level", 3), bool(self.settings.get("checksum")))
+        level, checksum = self.settings.get("level", 3), bool(self.settings.get("checksum"))
+        return zstandard.ZstdCompressor(level, write_checksum=checksum).compress(as_bytes(data))
 
 
 class Blosc(Compressor):

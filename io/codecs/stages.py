@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..errors import Refusal
 
 # Bytes, or a flat array. An array keeps its type on the way out, which tells blosc the element size.
 Buffer = bytes | bytearray | memoryview | np.ndarray
+# At these widths shifting whole words, which numpy vectorises, beats copying every nth byte.
+_WORD_WIDTHS = (2, 4)
 
 
 def as_bytes(data: Buffer) -> memoryview:
@@ -134,7 +136,10 @@ class Shuffle(ByteStage):
     def encode(self, data: Buffer) -> Buffer:
         source, result, whole = self._split(data)
         for position, plane in enumerate(result[:whole].reshape(self.width, -1)):
-            plane[...] = source[position : whole : self.width]
+            if self.width in _WORD_WIDTHS:
+                np.right_shift(source[:whole].view(f"<u{self.width}"), 8 * position, out=plane, casting="unsafe")
+            else:
+                plane[...] = source[position : whole : self.width]
         return result
 
     def _split(self, data: Buffer) -> tuple[np.ndarray, np.ndarray, int]:
@@ -145,7 +150,14 @@ class Shuffle(ByteStage):
         return source, result, whole
 
 
-def interleave(planes: Any, out: np.ndarray) -> None:
-    # One long strided copy per plane is several times faster than numpy's transposed copy.
-    for position, plane in enumerate(planes):
-        out[..., position] = plane
+def interleave(planes: np.ndarray, out: np.ndarray) -> None:
+    """Byte i of each element in `out` comes from plane i."""
+    if len(planes) in _WORD_WIDTHS:
+        words = out.view(f"<u{len(planes)}")[..., 0]
+        words[...] = planes[-1]
+        for plane in planes[-2::-1]:
+            words <<= 8
+            words |= plane
+    else:
+        for position, plane in enumerate(planes):
+            out[..., position] = plane

@@ -1,6 +1,7 @@
 """A conversion, worked out in full before anything is written."""
 
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -73,9 +74,15 @@ class Conversion:
             memory,
             source=self.source.store.location,
             job=xxhash.xxh3_128_hexdigest(job.encode("utf-8", "backslashreplace")),
-            needed_bytes=self.estimated_bytes,
+            needed_bytes=self._bytes_to_reserve(),
             last_check=check_source,
         )
+
+    def _bytes_to_reserve(self) -> int:
+        """The data is sampled only if it might not fit uncompressed."""
+        specs = [node.record.encoding.spec for node in self.nodes if node.record.encoding]
+        plain, free = sum(spec.nbytes for spec in specs), shutil.disk_usage(self.destination.parent).free
+        return plain if 2 * plain < free else self.estimated_bytes
 
     def _source_state(self) -> list[object]:
         location = self.source.store.location

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,8 @@ from .source import BoxSource, ChunkSource, Source, StoredChunk
 
 # Below this, a chunk spends longer in Python than in its codec, and threads only fight over the GIL.
 _THREADED_CHUNK_BYTES = 2**14
+
+Allocator = Callable[[tuple[int, ...], np.dtype], np.ndarray]
 
 
 @dataclass
@@ -34,7 +37,13 @@ class Reader:
         self._chunk_bytes = math.prod(largest(source.grid.chunks)) * dtype.itemsize
 
     def read(
-        self, box: Box, *, tolerant: bool = False, cache: ChunkCache | None = None, progress: Progress | None = None
+        self,
+        box: Box,
+        *,
+        tolerant: bool = False,
+        cache: ChunkCache | None = None,
+        progress: Progress | None = None,
+        allocate: Allocator = np.empty,
     ) -> Reading:
         """Read a box. A damaged chunk raises, unless `tolerant` asks for it to be listed."""
         stored = self._stored_part(box)
@@ -46,7 +55,7 @@ class Reader:
                 pass  # chunk by chunk, below, finds which part is at fault
 
         # Zeroed where the type has padding, so that equal values are equal bytes.
-        reading = Reading((np.zeros if self.dtype.names else np.empty)(box_shape(box), self.dtype))
+        reading = Reading((np.zeros if self.dtype.names else allocate)(box_shape(box), self.dtype))
         for axis, (span, part) in enumerate(zip(box, stored, strict=True)):
             if len(part) < len(span):
                 beyond = tuple(slice(len(part) if a == axis else 0, len(s)) for a, s in enumerate(box))
@@ -71,6 +80,16 @@ class Reader:
         threaded = self._chunk_bytes >= _THREADED_CHUNK_BYTES and not self.dtype.hasobject
         for_each(place, pieces, min(WORKERS, len(pieces)) if threaded else 1)
         return reading
+
+    def peek(self, box: Box, progress: Progress | None = None, allocate: Allocator = np.empty) -> np.ndarray:
+        """A box's values for looking at only: one that is exactly a chunk is not copied."""
+        grid = self.source.grid
+        if isinstance(self.source, ChunkSource) and self.source.stored_shape is None and all(box):
+            chunk = grid.chunk_of(tuple(span.start for span in box))
+            if grid.box(chunk) == box and (stored := self.fetch(chunk)):
+                values = self.decode(chunk, stored, tuple(slice(0, len(span)) for span in box))
+                return np.asarray(values, self.dtype)
+        return self.read(box, progress=progress, allocate=allocate).values
 
     def fetch(self, chunk: Index) -> StoredChunk | None:
         assert isinstance(self.source, ChunkSource)

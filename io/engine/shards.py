@@ -5,13 +5,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import floordiv, mod
 
 import numpy as np
 
 from ..codecs.pipeline import Pipeline
 from ..codecs.stages import Buffer, ByteStage, as_bytes
 from ..errors import DecodeFailure, explain
-from .grid import ChunkGrid, Index
+from .grid import ChunkGrid, Index, largest
 from .keyed import KeyedSource
 from .source import ChunkLocation, ChunkSource, StoredChunk
 
@@ -74,6 +75,9 @@ class ShardedSource(ChunkSource):
     def __init__(self, shards: KeyedSource, levels: Sequence[ShardLevel]) -> None:
         self.shards, self._levels = shards, levels
         self.grid = ChunkGrid(shards.grid.shape, levels[-1].inner)
+        # With one level of equal shards, which is nearly always, a chunk's route is a plain division.
+        is_plain = len(levels) == 1 and shards.grid.chunks == largest(shards.grid.chunks)
+        self._per_shard = levels[0].counts(largest(shards.grid.chunks)) if is_plain else None
         self._lock = threading.RLock()
         self._open = lru_cache(4 if any(level.wrapping for level in levels) else 1024)(self._open_uncached)
 
@@ -120,7 +124,10 @@ class ShardedSource(ChunkSource):
                 yield chunk, int(shard.index[position][1])
 
     def _find(self, chunk: Index) -> tuple[Shard, int, int] | None:
-        route = route_to(self.grid.origin(chunk), self.shards.grid, self._levels)
+        if self._per_shard:
+            route = tuple(map(floordiv, chunk, self._per_shard)), tuple(map(mod, chunk, self._per_shard))
+        else:
+            route = route_to(self.grid.origin(chunk), self.shards.grid, self._levels)
         shard = self.opened(route[:-1])
         entry = shard and shard.entry(route[-1])
         return (shard, *entry) if shard and entry else None

@@ -6,7 +6,7 @@ from ..engine.grid import ChunkGrid, ChunkShape, largest
 
 # A block need not be larger than this just to hold whole chunks of both grids, if nearly whole will do.
 _COMFORTABLE_BYTES = 2**25
-_SMALLEST_BYTES = 2**20
+_SMALLEST_BYTES = 2**19
 
 
 def plan_blocks(source: ChunkGrid, unit: ChunkShape, element_bytes: int, limit: int) -> ChunkShape:

@@ -1,5 +1,8 @@
 import json
+import os
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..engine.grid import Index
@@ -13,7 +16,6 @@ class Checkpoint:
 
     def __init__(self, file: Path | None) -> None:
         self._file = file
-        self._lock = threading.Lock()
         self.digests: dict[Index, int] = {}
         if file and file.exists():
             whole_lines = file.read_bytes().rpartition(b"\n")[0]
@@ -23,9 +25,15 @@ class Checkpoint:
                 whole_lines = b""
             file.write_bytes(whole_lines + b"\n" * bool(whole_lines))
 
-    def add(self, block: Index, digest: int) -> None:
-        with self._lock:
-            self.digests[block] = digest
-            if self._file:
-                with open(self._file, "a", encoding="ascii") as log:
-                    log.write(json.dumps([block, digest]) + "\n")
+    @contextmanager
+    def recording(self) -> Iterator[Callable[[Index, int], None]]:
+        """Gives the function that notes a finished block."""
+        lock = threading.Lock()
+        with open(self._file or os.devnull, "ab", buffering=0) as log:
+
+            def add(block: Index, digest: int) -> None:
+                with lock:
+                    self.digests[block] = digest
+                    log.write(json.dumps([block, digest]).encode() + b"\n")
+
+            yield add

@@ -13,6 +13,7 @@ from ..engine.sink import EncodingSink, Sink
 from ..errors import DamagedChunk, Refusal, SaveFailed, shown_path
 from ..progress import Progress
 from ..text import byte_size
+from .arena import Arena
 from .blocks import plan_blocks, rereads
 from .checkpoint import Checkpoint
 from .digest import values_digest
@@ -105,9 +106,10 @@ class Transfer:
                 scratch.fill(self.feed, ChunkGrid(grid.shape, passes), set(todo), progress)
 
             progress.begin(f"Writing {self.name}", sum(_count(self._blocks.box(block)) for block in todo))
+            arena, finished = Arena(), stack.enter_context(checkpoint.recording())
             many_small = self._block_bytes * self._workers <= self._block_limit and len(todo) >= 2 * self._workers
             for_each(
-                lambda block: checkpoint.add(block, self._write_block(block, scratch, progress)),
+                lambda block: finished(block, self._write_block(block, scratch, arena, progress)),
                 todo,
                 self._workers if many_small else 1,
             )
@@ -122,7 +124,7 @@ class Transfer:
             def read(chunk: Index) -> None:
                 box = self.sink.grid.box(chunk)
                 if not self._is_gap(box):
-                    found.append(values_digest(written.read(box).values, chunk))
+                    found.append(values_digest(written.peek(box), chunk))
                 progress.advance(_count(box))
 
             for_each(read, self.sink.grid.touching(self._blocks.box(block)), self._workers)
@@ -149,11 +151,17 @@ class Transfer:
     def _is_gap(self, box: Box) -> bool:
         return self.keeps_gaps and not self.feed.has_data(box)
 
-    def _write_block(self, block: Index, scratch: Scratch | None, progress: Progress) -> int:
+    def _write_block(self, block: Index, scratch: Scratch | None, arena: Arena, progress: Progress) -> int:
         box = self._blocks.box(block)
         digests: list[int] = []
         for part in self._parts(box):
-            values = None if self.copies_bytes else scratch.read(block) if scratch else self.feed.read(part, progress)
+            values = (
+                None
+                if self.copies_bytes
+                else scratch.read(block, arena)
+                if scratch
+                else self.feed.read(part, progress, arena)
+            )
 
             def write(chunk: Index, part: Box = part, values: np.ndarray | None = values) -> None:
                 chunk_box = self.sink.grid.box(chunk)

@@ -3,6 +3,7 @@ from collections.abc import Iterable
 
 from ..codecs.stages import FixedBytes
 from ..engine.grid import Box, ChunkGrid, Index, box_shape
+from ..engine.pool import for_each
 from ..engine.sink import encode_chunk
 from ..formats.factory import ArrayAttributes
 from .feed import Feed
@@ -47,13 +48,16 @@ def estimated_bytes(feed: Feed, target: ArrayAttributes, keeps_gaps: bool = True
     spec = target.spec
     if spec.chunks is None or not math.prod(spec.shape):
         return spec.nbytes
-    encoded = elements = 0
-    for box in sample_boxes(feed, ChunkGrid(spec.shape, spec.chunks), _SAMPLES, _SAMPLE_BYTES):
+    samples: list[tuple[int, int]] = []
+
+    def encode(box: Box) -> None:
         values = feed.convert(feed.read(box), box)
         if spec.dtype.hasobject and isinstance(target.pipeline.serializer, FixedBytes):
-            encoded += sum(_HEAP_OVERHEAD + len(str(item)) for item in values.flat)
+            samples.append((values.size, sum(_HEAP_OVERHEAD + len(str(item)) for item in values.flat)))
         else:
-            encoded += len(encode_chunk(target.pipeline, values, box_shape(box), spec.fill))
-        elements += values.size
+            samples.append((values.size, len(encode_chunk(target.pipeline, values, box_shape(box), spec.fill))))
+
+    for_each(encode, sample_boxes(feed, ChunkGrid(spec.shape, spec.chunks), _SAMPLES, _SAMPLE_BYTES))
+    elements, encoded = (sum(sample[part] for sample in samples) for part in (0, 1))
     share = feed.stored_share() if keeps_gaps or spec.codecs else 1
     return round(math.prod(spec.shape) * share * (encoded / elements if elements else spec.dtype.itemsize))

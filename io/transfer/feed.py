@@ -6,7 +6,7 @@ import numpy as np
 from .. import dtypes
 from ..engine.grid import Box, ChunkGrid, Index, box_shape
 from ..engine.mapping import ValueMapping
-from ..engine.reader import Reader
+from ..engine.reader import Allocator, Reader
 from ..engine.source import StoredChunk
 from ..progress import Progress
 
@@ -38,10 +38,10 @@ class Feed:
         """What a missing chunk's elements become."""
         return self.mapping.convert(dtypes.filled((1,) * self.rank, self.reader.dtype, self.reader.fill))
 
-    def read(self, box: Box, progress: Progress | None = None) -> np.ndarray:
+    def read(self, box: Box, progress: Progress | None = None, allocate: Allocator = np.empty) -> np.ndarray:
         """Stored values, not yet converted."""
-        reading = self.reader.read(self.mapping.source_box(box[: self.rank]), progress=progress)
-        return self.mapping.transposed(reading).values
+        values = self.reader.peek(self.mapping.source_box(box[: self.rank]), progress, allocate)
+        return values if self.mapping.axes is None else values.transpose(self.mapping.axes)
 
     def convert(self, values: np.ndarray, box: Box) -> np.ndarray:
         return self.mapping.convert(values).reshape(box_shape(box))

@@ -10,6 +10,7 @@ import numpy as np
 from ..codecs.stages import as_bytes
 from ..engine.grid import ChunkGrid, Index, box_shape, slab_shape, whole
 from ..progress import Progress
+from .arena import Arena
 from .feed import Feed
 
 _PIECE_BYTES = 2**24
@@ -30,11 +31,12 @@ class Scratch:
         self._lock = threading.Lock()
 
     def fill(self, feed: Feed, passes: ChunkGrid, wanted: Collection[Index], progress: Progress) -> None:
+        arena = Arena()
         for index in passes:
             box = passes.box(index)
             pieces = [piece for piece in self._blocks.split(box) if piece.chunk in wanted]
             if pieces:
-                values = feed.read(box, progress)
+                values = feed.read(box, progress, arena)
                 for piece in pieces:
                     self._append(piece.chunk, piece.in_chunk, values[piece.in_box])
                 del values
@@ -48,8 +50,8 @@ class Scratch:
             self._pieces[block].append((at, self._file.tell()))
             self._file.write(as_bytes(values[slab.in_box]))
 
-    def read(self, block: Index) -> np.ndarray:
-        values = np.empty(box_shape(self._blocks.box(block)), self._dtype)
+    def read(self, block: Index, arena: Arena) -> np.ndarray:
+        values = arena(box_shape(self._blocks.box(block)), self._dtype)
         for place, offset in self._pieces[block]:
             target = values[place]
             with self._lock:
