@@ -219,8 +219,12 @@ class Array(Node):
         """Whether saving must write chunks. A new fill value alone matters only to missing ones, so this lists them."""
         if self.record.reencoding is None:
             return False
-        stored = self.stored_encoding.spec
-        only_fill = self._mapping.is_identity and stored.stores_like(replace(self.spec, fill=stored.fill))
+        stored = self.stored_encoding
+        only_fill = (
+            self._mapping.is_identity
+            and stored.spec.stores_like(replace(self.spec, fill=stored.spec.fill))
+            and stored.pipeline.stages == self.encoding.pipeline.stages
+        )
         return not (only_fill and self.feed().is_dense)
 
     def transfer(self, sink: Sink, memory: int) -> Transfer:

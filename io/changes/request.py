@@ -194,7 +194,7 @@ def _shape(
     if len(sizes) != len(names):
         raise Refusal(f"{what} needs {len(names)} sizes, one for each of {', '.join(names) or 'no dimensions'}")
     if any(size < 1 and size != -1 for size in sizes):
-        raise Refusal(f"{what} need at least one element along each dimension, or -1 for a whole one")
+        raise Refusal(f"{what} need at least 1 element along each dimension, or -1 for a whole one")
     return tuple(max(1, length) if size == -1 else size for size, length in zip(sizes, whole, strict=True))
 
 

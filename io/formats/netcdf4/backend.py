@@ -44,6 +44,7 @@ class Netcdf4Backend(FileBackend):
             ) from error
         self.factory = CLASSIC_MODEL_FACTORY if "_nc3_strict" in root else FACTORY if is_netcdf else HDF5_FACTORY
 
+    @no_plugins()
     def _open(self, file: RangeFile) -> Any:
         try:
             return h5.File(RangeStream(file), "r")

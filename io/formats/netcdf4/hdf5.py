@@ -43,7 +43,7 @@ def as_text(value: Any) -> str:
 def no_plugins() -> Iterator[None]:
     """Importing netCDF4 points HDF5 at plugins built for its own copy of HDF5, which fail in h5py's.
 
-    Merely naming a filter makes HDF5 load its plugin for good, so every call that does goes through this.
+    Naming a filter, or failing to open a file, makes HDF5 load them for good, so every such call goes through this.
     """
     with h5._objects.phil:
         folders = [h5.h5pl.get(position) for position in range(h5.h5pl.size())]
