@@ -7,6 +7,7 @@ from .. import paths
 from ..attributes.rules import netcdf_name_fault
 from ..attributes.value import Attribute
 from ..conventions.axes import coordinate_array
+from ..conventions.links import bounds_of
 from ..conventions.ome import image_group, multiscales_in, objects
 from ..errors import Refusal, shown_path
 from ..nodes import Array, Node
@@ -57,11 +58,29 @@ class RenameDeclaredDimension(Change):
 
 
 def plan_rename(array: Array, axis: int, new_name: str) -> list[Change]:
-    """Rename a dimension in every array that shares it, and in the group metadata that lists it."""
+    """Rename a dimension in every array that shares it, and in the group metadata that lists it.
+
+    A coordinate array keeps its own name, and the arrays along the dimension then list it under `coordinates`.
+    """
     command = Command("attrs", array.path, ["--rename-dimension", f"{axis}={new_name.strip()}"])
     changes = _renaming(array, axis, new_name)
+    changes += _coordinate_links(array, axis, [change.path for change in changes if isinstance(change, NameDimensions)])
     return [
         replace(c, command=command) if isinstance(c, NameDimensions | RenameDeclaredDimension) else c for c in changes
+    ]
+
+
+def _coordinate_links(array: Array, axis: int, users: list[str]) -> list[Change]:
+    old = array.dimension_names[axis]
+    coordinate = coordinate_array(array, old, array.shape[axis]) if old else None
+    if coordinate is None or coordinate.name != old:
+        return []
+    listed = {path: str(array.store[path].attrs.get("coordinates", "")).split() for path in users}
+    helpers = {coordinate.path, *(bounds.path for bounds in [bounds_of(coordinate)] if bounds)}
+    return [
+        SetAttribute(path, "coordinates", Attribute("text", " ".join([*names, coordinate.name])))
+        for path, names in listed.items()
+        if path not in helpers and coordinate.name not in names
     ]
 
 
@@ -71,11 +90,6 @@ def _renaming(array: Array, axis: int, new_name: str) -> list[Change]:
         return []
     if not new_name or "/" in new_name or new_name in array.dimension_names:
         raise Refusal(f"{where}: a dimension needs a name of its own, with no slash in it.")
-    if old and coordinate_array(array, old, array.shape[axis]):
-        raise Refusal(
-            f"{where}: the array {old} holds this dimension's coordinates, and is found by that name. "
-            "Renaming the dimension would part it from them."
-        )
     if any(name.startswith("_nczarr") for name in array.attrs):
         raise Refusal(f"{where}: NCZarr lists dimensions in several places. Convert the store to plain zarr first.")
     if array.factory.is_one_file:
@@ -89,6 +103,11 @@ def _renaming(array: Array, axis: int, new_name: str) -> list[Change]:
 
     image, store = image_group(array), array.store
     top = paths.parent(array.path) if image is None else image
+    coordinate = coordinate_array(array, old, array.shape[axis]) if old else None
+    if coordinate and coordinate.parent is not array.parent:
+        raise Refusal(
+            f"{where}: its coordinates are in another group, {shown_path(coordinate.path)}, found by this name."
+        )
     nodes = [n for n in store.walk(top) if isinstance(n, Array) and image_group(n) == image] if old else [array]
     sharing = [n for n in nodes if old in n.dimension_names and (image is not None or n.parent is array.parent)]
     if (
@@ -111,7 +130,7 @@ def _declared_rename(array: Array, old: str | None, new_name: str) -> list[Chang
     if paths.join(group, new_name) in array.store or any(new_name in node.record.dimensions for node in below):
         raise Refusal(f"{shown_path(group)} has something named {new_name} already. Choose another name.")
     users = [n for n in below if isinstance(n, Array) and old in n.dimension_names and declaring(n.path) == group]
-    if any(user.path == paths.join(group, old) for user in users):
+    if any(user.path == paths.join(group, old) and user.ndim > 1 for user in users) and array.factory.has_groups:
         raise Refusal(f"The variable {old} stands for this dimension in the file, so the two cannot be parted.")
     names = [
         NameDimensions(n.path, tuple(new_name if name == old else name for name in n.dimension_names)) for n in users

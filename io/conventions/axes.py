@@ -118,12 +118,20 @@ def axes_of(array: Array) -> list[Axis]:
 
 
 def coordinate_array(array: Array, name: str, size: int) -> Array | None:
-    for group in () if "/" in name or name in (".", "..") else paths.ancestors(array.path):
-        path = paths.join(group, name)
-        found = array.store.get(path)
-        if isinstance(found, Array) and found.shape[:1] == (size,) and found.ndim == 1 + found.meaning.joins_chars:
-            return found
-    return None
+    """The array of the dimension's name or, with none, the only one along it that `coordinates` lists."""
+
+    def nearest(called: str) -> Array | None:
+        for group in () if "/" in called or "\0" in called or called in (".", "..") else paths.ancestors(array.path):
+            found = array.store.get(paths.join(group, called))
+            if isinstance(found, Array) and found.shape[:1] == (size,) and found.ndim == 1 + found.meaning.joins_chars:
+                return found
+        return None
+
+    if own := nearest(name):
+        return own
+    listed = filter(None, map(nearest, str(array.attrs.get("coordinates", "")).split()))
+    along = [found for found in listed if found.dimension_names[0] == name]
+    return along[0] if len(along) == 1 else None
 
 
 def _take_coordinates(axis: Axis, coordinate: Array) -> None:

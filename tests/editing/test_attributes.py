@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import xarray
 
-from chunkscope.io import open_store
+from chunkscope.io import EncodingRequest, Reencode, open_store, save
+from chunkscope.io.changes.dimensions import plan_rename
+from chunkscope.io.conventions.axes import axes_of
 from support import (
     FORMATS,
     VALUES,
@@ -136,14 +138,32 @@ def test_a_zip_saves_as_a_copy(tmp_path, run):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_renaming_a_dimension(tmp_path, run, kind):
+def test_renaming_dimensions_with_and_without_coordinates(tmp_path, run, kind):
     path = foreign_store(tmp_path, kind)
     run("attrs", path, "--node", "tas", "--rename-dimension", "y=row")
+    run("attrs", path, "--node", "tas", "--rename-dimension", "time=step")
     with open_store(path) as store:
-        assert store["tas"].dimension_names == ("time", "row", "x")
+        assert store["tas"].dimension_names == ("step", "row", "x")
+        assert axes_of(store["tas"])[0].label(1) == ("" if kind == "n5" else "2001-03-02")
     if kind != "n5":
-        assert xarray.load_dataset(path, engine="zarr" if "zarr" in kind else None)["tas"].dims == ("time", "row", "x")
-        assert "coordinates" in run("attrs", path, "--node", "tas", "--rename-dimension", "time=t", status=2).stderr
+        tas = xarray.load_dataset(path, engine="zarr" if "zarr" in kind else None)["tas"]
+        assert (tas.dims, tas["time"].dims, tas.values.tolist()) == (("step", "row", "x"), ("step",), VALUES.tolist())
+    if kind.startswith("netcdf"):
+        with netCDF4.Dataset(path, "a") as file:
+            file["tas"][4] = 0
+            assert (len(file.dimensions["step"]), file["time"].shape) == (5, (5,))
+
+
+@pytest.mark.parametrize(("axis", "names"), [(0, ("new", "y", "x")), (1, ("time", "new", "x"))])
+def test_a_dimension_is_renamed_in_the_save_that_rewrites_a_netcdf4_file(tmp_path, axis, names):
+    path = foreign_store(tmp_path, "netcdf4")
+    with open_store(path) as store:
+        save(
+            store.with_changes([*plan_rename(store["tas"], axis, "new"), Reencode("tas", EncodingRequest(["zlib:7"]))])
+        )
+    with netCDF4.Dataset(path) as file:
+        tas = file["tas"]
+        assert (tas.dimensions, tas.filters()["complevel"], tas[:].tolist()) == (names, 7, VALUES.tolist())
 
 
 @pytest.mark.parametrize("first_chunk", [np.nan, 5], ids=["missing", "stored"])

@@ -228,7 +228,8 @@ def test_broken_nodes_are_marked_and_their_siblings_work(tmp_path):
             return (open, (str(tmp_path / "sprung"), "w"))
 
     path = foreign_store(tmp_path, "zarr2")
-    v2_by_hand(path / "pickled", np.array([None]), [numcodecs.Pickle()])
+    document = v2_by_hand(path / "pickled", np.array([None]), [numcodecs.JSON()]) / ".zarray"
+    document.write_text(json.dumps(json.loads(document.read_text()) | {"filters": [{"id": "pickle"}]}))
     (path / "pickled/0").write_bytes(pickle.dumps(Trap()))
     shutil.copytree(path / "tas", path / "cut")
     (path / "cut/.zarray").write_text('{"shape": [4')

@@ -10,8 +10,9 @@ from ...attributes.value import Attribute
 from ...errors import SaveFailed, explain
 from ...record import Record
 from .attributes import write_attribute
+from .dimensions import create_dimension, make_scale
 from .factory import Netcdf4Attributes
-from .hdf5 import NON_COORDINATE, NOT_A_VARIABLE, as_stored, h5
+from .hdf5 import NON_COORDINATE, as_stored, h5
 from .writing import create_dataset, create_file, dataset_sink, hdf5_type, new_properties, new_space, ordered_properties
 
 if TYPE_CHECKING:
@@ -83,20 +84,10 @@ class _Skeleton:
             self._write_attributes(dataset, record)
 
     def _declare_dimensions(self, group: Record) -> None:
-        for name, (size, unlimited) in group.dimensions.items():
-            path = paths.join(group.path, name)
+        for name, dimension in group.dimensions.items():
+            path, key = paths.join(group.path, name), (group.path, name)
             if path not in self._records or not _is_coordinate(self._records[path], self._records):
-                properties = ordered_properties(h5.h5p.DATASET_CREATE)
-                if unlimited:
-                    properties.set_chunk((1,))
-                space = new_space((size,), frozenset([0] * unlimited))
-                scale = create_dataset(self._file, path, h5.h5t.IEEE_F32BE, space, properties)
-                self._make_scale(scale, (group.path, name), NOT_A_VARIABLE + b"%10d" % size)
-
-    def _make_scale(self, dataset: Any, key: tuple[str, str], label: bytes) -> None:
-        h5.h5ds.set_scale(dataset.id, label)
-        write_attribute(dataset, "_Netcdf4Dimid", Attribute.from_numbers(np.int32(self._ids[key])), scalar=True)
-        self._scales[key] = dataset
+                self._scales[key] = create_dimension(self._file, path, dimension, self._ids[key])
 
     def _create_variable(self, record: Record) -> Any:
         encoding, name = record.encoding, paths.name(record.path)
@@ -106,7 +97,9 @@ class _Skeleton:
         space, link = new_space(spec.shape, spec.unlimited), _link_path(record, self._records)
         dataset = create_dataset(self._file, link, kind, space, new_properties(encoding))
         if _is_coordinate(record, self._records):
-            self._make_scale(dataset, (paths.parent(record.path), name), as_stored(name))
+            key = (paths.parent(record.path), name)
+            make_scale(dataset, as_stored(name), self._ids[key])
+            self._scales[key] = dataset
         return dataset
 
     def _attach_dimensions(self, record: Record, dataset: Any) -> None:

@@ -30,7 +30,7 @@ class Rewrite:
         self._source, self._progress = backend.hdf5, progress
         self._edited = {address(backend.structure.open(name).id): record for name, record in edited.items()}
         self._copies: dict[int, tuple[Any, Any]] = {}
-        self._digests: dict[str, int] = {}
+        self._digests: list[tuple[Any, int]] = []  # by reference, since a dimension may yet be renamed
         self.emptied: dict[str, Any] = {}
         """The datasets that are to be re-encoded, by node path: made, but not yet filled."""
 
@@ -50,10 +50,10 @@ class Rewrite:
             self._copy_attributes(node, new_node, self._edited.get(at))
 
     def verify(self, written: Any) -> None:
-        for name, digest in self._digests.items():
+        for reference, digest in self._digests:
             self._progress.check()
-            if _stored_digest(written[name]) != digest:
-                raise SaveFailed(f"{name}: the copy reads back differently. Check the disk and try again.")
+            if _stored_digest(copy := written[reference]) != digest:
+                raise SaveFailed(f"{copy.name}: the copy reads back differently. Check the disk and try again.")
 
     def _copy_groups_and_types(self, group: Any, new_group: Any) -> Iterator[tuple[Any, Any]]:
         """Types first, since a dataset may use one from any group."""
@@ -109,7 +109,7 @@ class Rewrite:
             )
         copy = create_dataset(new_group, link, kind, dataset.id.get_space(), properties)
         self._progress.begin(f"Copying {dataset.name}", dataset.id.get_storage_size())
-        self._digests[copy.name] = _stored_digest(dataset, copy, self._progress)
+        self._digests.append((copy.ref, _stored_digest(dataset, copy, self._progress)))
         return copy
 
     def _copy_attributes(self, node: Any, new_node: Any, record: Record | None) -> None:

@@ -16,6 +16,7 @@ from ...transfer.estimate import estimated_bytes
 from ..netcdf import check_attributes_written
 from .attributes import edit_attributes
 from .backend import Netcdf4Backend
+from .dimensions import rename_dimensions
 from .factory import Netcdf4Attributes
 from .hdf5 import h5
 from .rewrite import Rewrite
@@ -45,14 +46,8 @@ def _patch(backend: Netcdf4Backend, edits: Sequence[Edit], staging: Staging) -> 
 
 
 def _rename_dimensions(file: Any, edits: Sequence[Edit]) -> None:
-    """A dimension with no coordinates is a link of its name. Going through spare names lets two be swapped."""
-    for edit in edits:
-        pairs = [(a, b) for a, b in zip(edit.stored.dimensions, edit.node.record.dimensions, strict=True) if a != b]
-        group = file[edit.node.path or "/"]
-        for old, _ in pairs:
-            group.move(old, f" {old}")
-        for old, new in pairs:
-            group.move(f" {old}", new)
+    for edit in (edit for edit in edits if edit.stored.dimensions):
+        rename_dimensions(file[edit.node.path or "/"], edit.stored.dimensions, edit.node.record.dimensions)
 
 
 def _rewrite(backend: Netcdf4Backend, edits: Sequence[Edit], staging: Staging) -> None:
