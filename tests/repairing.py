@@ -5,9 +5,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5py
+import netCDF4
 import numcodecs
 import numpy as np
 import tensorstore
+import xarray
 import zarr
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -124,6 +127,45 @@ def edit_json(file: Path, change):
     document = json.loads(file.read_text())
     document.update(change) if isinstance(change, dict) else change(document)
     file.write_text(json.dumps(document))
+
+
+def write(folder, kind, values, attributes, fill=None, name="v", others=None, case=None):
+    """Stored values and attributes exactly as given, with none of a writer's own corrections."""
+    path = folder / f"data.{kind}"
+    axes = ("time",) if name == "time" else tuple("wzyx"[-np.ndim(values) :])
+    variables = {name: (axes, np.asarray(values), attributes), **(others or {})}
+    if kind.startswith("zarr"):
+        group = zarr.create_group(path, zarr_format=int(kind[-1]))
+        for key, (names, data, attrs) in variables.items():
+            named = {"dimension_names": names} if kind == "zarr3" else {}
+            layout = {"chunks": (2, *data.shape[1:])}
+            if case and key == name:
+                layout = {"chunks": case.chunks, "compressors": CODECS[kind][case.codec]}
+            array = group.create_array(key, data=data, fill_value=fill if key == name else None, **layout, **named)
+            plain = {k: v.tolist() if isinstance(v, np.generic | np.ndarray) else v for k, v in attrs.items()}
+            array.attrs.update(plain | ({} if named else {"_ARRAY_DIMENSIONS": list(names)}))
+        zarr.consolidate_metadata(path)
+        return path
+    with netCDF4.Dataset(path, "w", format="NETCDF4" if kind == "netcdf4" else "NETCDF3_64BIT_DATA") as file:
+        for key, (names, data, attrs) in variables.items():
+            for dimension, size in zip(names, data.shape, strict=True):
+                file.dimensions.get(dimension) or file.createDimension(dimension, size)
+            is_chunked = case and key == name and kind == "netcdf4" and case.codec != "none"
+            layout = {"compression": "zlib", "chunksizes": case.chunks} if is_chunked else {}
+            variable = file.createVariable(key, data.dtype, names, **layout)
+            variable[...] = data
+            variable.setncatts({k.replace("_FillValue", "_XillValue"): v for k, v in attrs.items()})
+    if kind == "netcdf3":
+        path.write_bytes(path.read_bytes().replace(b"_XillValue", b"_FillValue"))
+    elif "_FillValue" in attributes:
+        with h5py.File(path, "r+") as file:
+            file[name].attrs["_FillValue"] = file[name].attrs.pop("_XillValue")
+    return path
+
+
+def opened(path, name="v"):
+    with xarray.open_dataset(path, engine="zarr" if path.is_dir() else "netcdf4") as dataset:
+        return dataset[name].load().values
 
 
 def findings(path, deep=True):

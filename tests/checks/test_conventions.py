@@ -3,54 +3,18 @@
 import base64
 import struct
 
-import h5py
 import netCDF4
 import numpy as np
 import pytest
 import xarray
 import zarr
-from repairing import edit_json, findings, fix, problems, repair
+from repairing import edit_json, findings, fix, opened, problems, repair, write
 
 from support import contents
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 KINDS = ("zarr2", "zarr3", "netcdf4", "netcdf3")
 NAN = np.nan
-
-
-def write(folder, kind, values, attributes, fill=None, name="v", others=None):
-    """Stored values and attributes exactly as given, with none of a writer's own corrections."""
-    path = folder / f"data.{kind}"
-    variables = {name: (("time" if name == "time" else "x",), np.asarray(values), attributes), **(others or {})}
-    if kind.startswith("zarr"):
-        group = zarr.create_group(path, zarr_format=int(kind[-1]))
-        for key, (names, data, attrs) in variables.items():
-            named = {"dimension_names": names} if kind == "zarr3" else {}
-            array = group.create_array(
-                key, data=data, chunks=(2, *data.shape[1:]), fill_value=fill if key == name else None, **named
-            )
-            plain = {k: v.tolist() if isinstance(v, np.generic | np.ndarray) else v for k, v in attrs.items()}
-            array.attrs.update(plain | ({} if named else {"_ARRAY_DIMENSIONS": list(names)}))
-        zarr.consolidate_metadata(path)
-        return path
-    with netCDF4.Dataset(path, "w", format="NETCDF4" if kind == "netcdf4" else "NETCDF3_64BIT_DATA") as file:
-        for key, (names, data, attrs) in variables.items():
-            for dimension, size in zip(names, data.shape, strict=True):
-                file.dimensions.get(dimension) or file.createDimension(dimension, size)
-            variable = file.createVariable(key, data.dtype, names)
-            variable[...] = data
-            variable.setncatts({k.replace("_FillValue", "_XillValue"): v for k, v in attrs.items()})
-    if kind == "netcdf3":
-        path.write_bytes(path.read_bytes().replace(b"_XillValue", b"_FillValue"))
-    elif "_FillValue" in attributes:
-        with h5py.File(path, "r+") as file:
-            file[name].attrs["_FillValue"] = file[name].attrs.pop("_XillValue")
-    return path
-
-
-def opened(path, name="v"):
-    with xarray.open_dataset(path, engine="zarr" if path.is_dir() else "netcdf4") as dataset:
-        return dataset[name].load().values
 
 
 def f4(*numbers):
