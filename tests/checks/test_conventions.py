@@ -221,6 +221,13 @@ def test_what_cannot_be_repaired_is_reported(tmp_path, kind, name, values, attri
     assert (fix(path), contents(path)) == ([], before)
 
 
+@pytest.mark.parametrize(("third", "rules"), [(3, []), (2, ["time-repeats"])])
+def test_repeats_are_sought_in_the_written_part_of_a_time_axis(tmp_path, third, rules):
+    path = write(tmp_path, "zarr3", i2(1, 2, third, 0, 0, 0), SINCE, name="time")
+    assert not (path / "time/c/2").exists()
+    assert [found.rule for found in problems(path)] == rules
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_months_are_rewritten_with_their_bounds(tmp_path, kind):
     others = {"edges": (("time", "nv"), np.array([[0.0, 1], [1, 2]]), {})}

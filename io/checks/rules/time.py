@@ -268,9 +268,10 @@ def time_repeats(subject: Subject) -> Iterator[Fault]:
     if array.dimension_names != (array.name,) or not (clock or array.dtype.kind == "M") or array.size > _LONGEST_AXIS:
         return
     reading = array.read(whole(array.shape), tolerant=True)
-    if reading.missing or reading.damaged:
-        return
-    stamps = array.meaning.decode(reading.values).compressed()
+    values = reading.values
+    if gaps := reading.missing + [part for part, _ in reading.damaged]:
+        values = values[values != values[gaps[0]][0]]  # the fill also pads a chunk that is only partly written
+    stamps = array.meaning.decode(values).compressed()
     stamps = stamps[(stamps == stamps) & (stamps != default_fill(stamps.dtype))]
     distinct, counts = np.unique(stamps, return_counts=True)
     if len(repeated := distinct[counts > 1]):
