@@ -132,8 +132,9 @@ def outline(painter: QPainter, area: QRectF, colour: QColor, width: float = 1, d
 
 
 def mark(painter: QPainter, area: QRectF) -> None:
-    """The selection, with a halo so that it shows by lightness alone on any ground."""
-    outline(painter, area, theme.background(), 4)
+    """The selection, with a dark and a light halo so that it shows by lightness alone on any ground."""
+    outline(painter, area, QColor("black"), 6)
+    outline(painter, area, QColor("white"), 4)
     outline(painter, area, theme.SELECTION, 2)
 
 
