@@ -64,6 +64,13 @@ def filled(shape: tuple[int, ...], dtype: np.dtype, fill: Any) -> np.ndarray:
     return values
 
 
+def padded(values: np.ndarray, shape: tuple[int, ...], dtype: np.dtype, fill: Any) -> np.ndarray:
+    """A cropped edge chunk, grown to its full shape."""
+    block = filled(shape, dtype, fill)
+    block[tuple(map(slice, values.shape))] = values
+    return block
+
+
 def packed(dtype: np.dtype) -> np.dtype:
     """A structured type without the padding that C compilers put between fields."""
     if dtype.subdtype:

@@ -54,8 +54,7 @@ class _Forgiving(Pipeline):
         if len(found) != 1:
             return super().decode(data, shape, within, skipped, watch)
         (values,) = found.values()
-        block = dtypes.filled(shape, values.dtype, array.spec.fill)
-        block[tuple(map(slice, values.shape))] = values
+        block = dtypes.padded(values, shape, values.dtype, array.spec.fill)
         return block[within] if within else block
 
 

@@ -49,7 +49,6 @@ class EncodingSink(Sink):
 
 def encode_chunk(pipeline: Pipeline, values: np.ndarray, extent: tuple[int, ...], fill: Any) -> memoryview:
     if values.shape != extent and not pipeline.crops_edges:
-        inside, values = values, dtypes.filled(extent, dtypes.native(pipeline.dtype), fill)
-        values[tuple(map(slice, inside.shape))] = inside
+        values = dtypes.padded(values, extent, dtypes.native(pipeline.dtype), fill)
     with np.errstate(invalid="ignore"):  # a filter may cast the NaN in the overhang
         return pipeline.encode(values)

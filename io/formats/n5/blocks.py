@@ -75,8 +75,7 @@ class N5Pipeline(Pipeline):
         if header.shape != shape and not (
             within and all(s.stop <= n for s, n in zip(within, header.shape, strict=True))
         ):
-            block, values = values, dtypes.filled(shape, dtypes.native(self.dtype), None)
-            values[tuple(map(slice, header.shape))] = block
+            values = dtypes.padded(values, shape, dtypes.native(self.dtype), None)
         return values[within] if within else values
 
     def elements(self, data: Buffer, shape: tuple[int, ...], skipped: int = 0) -> np.ndarray:
