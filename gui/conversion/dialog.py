@@ -40,7 +40,7 @@ class ConvertDialog(QDialog):
         self.memory.setMaximumWidth(90)
         fields = QFormLayout()
         fields.addRow("&Convert", self.scope)
-        fields.addRow("&To", self.format)
+        fields.addRow("To &format", self.format)
         fields.addRow("As", row(self.destination, button("Browse…", "Choose where", lambda: spawn(self._browse()))))
         fields.addRow("&Memory", self.memory)
 

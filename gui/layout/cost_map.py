@@ -44,7 +44,8 @@ class CostMap(SheetView):
         painter.fillRect(self.area(self.box, least=3), BLUE)
 
     def draw_marks(self, painter: QPainter, sheet: Sheet) -> None:
-        mark(painter, self.area(self.box, least=6))
+        # Outside it, or a thin selection would be all outline.
+        mark(painter, self.area(self.box, least=6).adjusted(-3, -3, 3, 3))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._anchor = self.place(event.position()) if event.button() == Qt.MouseButton.LeftButton else None

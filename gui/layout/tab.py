@@ -31,8 +31,10 @@ class LayoutTab(NodeTab):
         self.notice, self.message, self.element, self.way = Notice(), Placeholder(), ElementBar(), PlainLabel(wrap=True)
         self.way.setAccessibleName("Where the selected element is stored")
         self.way.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.way.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.way.setFixedHeight(self.fontMetrics().lineSpacing() * 2 + 2)
+        policy = self.way.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.way.setSizePolicy(policy)
+        self.way.setMinimumHeight(self.fontMetrics().lineSpacing() * 3 + 2)  # so that the drawings seldom jump
         self.way.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._content, self._stack = QWidget(), QStackedWidget()
         self._content.setLayout(column(self.notice, self.pages, self.element, self.way, stretch=self.pages))
