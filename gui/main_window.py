@@ -8,10 +8,9 @@ from ..model.background import spawn
 from ..model.store_tree import StoreTree
 from ..model.text import one_line
 from ..model.workspace import Workspace
-from . import conversion, dimensions, layout, problems, teaching, theme
+from . import conversion, data, dimensions, layout, problems, teaching, theme
 from .attributes.panel import AttributePanel
 from .changes_panel import ChangesPanel
-from .data.tab import DataTab
 from .dialogs import Role, ask
 from .jobs_panel import JobIndicator, JobsPanel
 from .menus import Menus
@@ -53,7 +52,6 @@ class MainWindow(QMainWindow):
         self._docks[2].setTitleBarWidget(QWidget())
 
         self.nodes = NodeArea(workspace)
-        self.nodes.add_tab("data", self._data_tab)
         self.nodes.add_tab("encoding", self._encoding_tab)
         self.nodes.add_tab("metadata", self._metadata_tab)
         self.menus = menus = Menus(self)
@@ -67,7 +65,7 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(self.start_page)
         self.pages.addWidget(self.nodes)
         self.setCentralWidget(self.pages)
-        for feature in (problems, conversion, layout, dimensions, teaching):
+        for feature in (data, problems, conversion, layout, dimensions, teaching):
             feature.install(self)
         self._fill_view_menu()
         workspace.state_changed.connect(self._show_state)
@@ -77,13 +75,6 @@ class MainWindow(QMainWindow):
     def say(self, text: str) -> None:
         """A passing message in the status bar."""
         self.statusBar().showMessage(one_line(text), 8000)
-
-    def _data_tab(self) -> QWidget:
-        tab = DataTab(self.workspace, self.tree)
-        tab.readout.connect(self.readout.setText)
-        for signal in (self.workspace.view_changed, self.workspace.element_changed):
-            signal.connect(lambda: tab.isVisible() or self.readout.setText(""))
-        return tab
 
     def _encoding_tab(self) -> QWidget:
         from .encoding.tab import EncodingTab
@@ -107,17 +98,12 @@ class MainWindow(QMainWindow):
         for number, key in enumerate(self.nodes.keys, start=1):
             menus.action(view, f"&{key.capitalize()}", lambda key=key: self.nodes.show_tab(key), f"Ctrl+{number}")
         view.addSeparator()
-        menus.action(view, "&Fit the Picture", self._fit_picture, "Ctrl+0")
         menus.action(view, "Fi&lter the Tree", self.tree_panel.filter.setFocus, "Ctrl+F")
         view.addSeparator()
         view.addActions([dock.toggleViewAction() for dock in self._docks[:2]])
         for at in range(self.panels.count()):
             panel = self.panels.widget(at)
             menus.action(view, self.panels.tabText(at), lambda panel=panel: panel and self.panels.show_panel(panel))
-
-    def _fit_picture(self) -> None:
-        if isinstance(tab := self.nodes.tab("data"), DataTab):
-            tab.fit()
 
     def _show_state(self) -> None:
         document = self.workspace.document

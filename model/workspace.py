@@ -107,7 +107,7 @@ class Workspace(QObject):
             self.select(self.documents[-1] if self.documents else None, "")
         self.closing.emit(document)
         self.undo_group.removeStack(document.undo_stack)
-        self.cache = ChunkCache(CACHE_BYTES)
+        self.cache.clear()
         await document.close()
         document.deleteLater()
 

@@ -32,6 +32,11 @@ class ChunkCache:
             while self._used > self.budget:
                 self._used -= _cost(self._chunks.popitem(last=False)[1])
 
+    def clear(self) -> None:
+        with self._lock:
+            self._chunks.clear()
+            self._used = 0
+
 
 def _cost(values: np.ndarray) -> int:
     return _ENTRY_OVERHEAD + values.nbytes + values.size * _BYTES_PER_OBJECT * values.dtype.hasobject

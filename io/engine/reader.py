@@ -34,7 +34,9 @@ class Reader:
         self.path, self.source, self.pipeline, self.fill = path, source, pipeline, fill
         self.dtype = dtypes.native(dtype)
         self._fill = dtypes.filled((), self.dtype, fill)
-        self._chunk_bytes = math.prod(largest(source.grid.chunks)) * dtype.itemsize
+        is_light = math.prod(largest(source.grid.chunks)) * dtype.itemsize < _THREADED_CHUNK_BYTES or dtype.hasobject
+        self.workers = 1 if is_light else WORKERS
+        """How many of its chunks are worth reading at once."""
 
     def read(
         self,
@@ -77,8 +79,7 @@ class Reader:
             reading.values[(*piece.in_box, ...)] = self._fill if values is None else values
 
         pieces = list(self.source.grid.split(stored))
-        threaded = self._chunk_bytes >= _THREADED_CHUNK_BYTES and not self.dtype.hasobject
-        for_each(place, pieces, min(WORKERS, len(pieces)) if threaded else 1)
+        for_each(place, pieces, min(self.workers, len(pieces)))
         return reading
 
     def peek(self, box: Box, progress: Progress | None = None, allocate: Allocator = np.empty) -> np.ndarray:
