@@ -1,5 +1,6 @@
 """How numbers, shapes and text from a store are shown, alike in the window and the terminal."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -8,6 +9,11 @@ def printable(text: str, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in text)
+
+
+def csv_cell(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula, even one that splits its columns at semicolons."""
+    return re.sub(r"(^|;)(?=[ \"]*[-+=@－＋＝＠])", r"\1'", printable(text))
 
 
 def shortened(text: str, length: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import shown_path
-from ..text import printable
+from ..text import csv_cell
 from .finding import Finding
 from .registry import Stage
 from .rules import RULES
@@ -35,12 +35,7 @@ def write_chunk_list(destination: str | Path, findings: Iterable[tuple[str, Find
         for store, finding in findings:
             rows = [(key, " ".join(map(str, chunk))) for chunk, key in sorted(finding.chunks.items())]
             for key, chunk in rows + [(key, "") for key in finding.strays]:
-                writer.writerow(map(_inert, (store, shown_path(finding.node), key, chunk, finding.rule)))
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)
+                writer.writerow(map(csv_cell, (store, shown_path(finding.node), key, chunk, finding.rule)))
 
 
 def rules_reference() -> str:
