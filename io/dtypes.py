@@ -1,8 +1,13 @@
 """Element types. Variable-length and enum types are numpy dtypes with metadata, as h5py spells them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from .errors import BadMetadata
+from .limits import MAX_ELEMENT_BYTES
+from .text import byte_size
 
 TEXT = np.dtype(object, metadata={"vlen": str})
 BYTES = np.dtype(object, metadata={"vlen": bytes})
@@ -19,6 +24,12 @@ def vlen_of(dtype: np.dtype) -> Any:
 
 def enum_of(dtype: np.dtype) -> dict[str, int] | None:
     return (dtype.metadata or {}).get("enum")
+
+
+def within_limit(dtype: np.dtype) -> np.dtype:
+    if not 0 <= dtype.itemsize <= MAX_ELEMENT_BYTES:
+        raise BadMetadata(f"each element takes more than the limit of {byte_size(MAX_ELEMENT_BYTES)}")
+    return dtype
 
 
 def is_text(dtype: np.dtype) -> bool:
@@ -64,10 +75,15 @@ def filled(shape: tuple[int, ...], dtype: np.dtype, fill: Any) -> np.ndarray:
     return values
 
 
+def cropped(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The corner of a padded chunk that has this shape, as a view."""
+    return values[(*map(slice, shape), ...)]
+
+
 def padded(values: np.ndarray, shape: tuple[int, ...], dtype: np.dtype, fill: Any) -> np.ndarray:
     """A cropped edge chunk, grown to its full shape."""
     block = filled(shape, dtype, fill)
-    block[tuple(map(slice, values.shape))] = values
+    cropped(block, values.shape)[...] = values
     return block
 
 

@@ -5,9 +5,11 @@ import re
 from typing import Any
 
 from .errors import BadMetadata
+from .limits import MAX_METADATA_NESTING, MAX_METADATA_VALUES
 
 
 class _SpelledFloat(float):
+    __slots__ = ("spelling",)
     spelling: str
 
 
@@ -22,16 +24,42 @@ def _float(text: str) -> float:
 _decoder = json.JSONDecoder(parse_float=_float)
 
 
+class PastLimit(ValueError):
+    """JSON that may well be valid, but is too much to work with."""
+
+
 def loads(text: str) -> Any:
+    check_value_count(text)
     try:
-        return _decoder.decode(text)
-    except RecursionError as error:
-        raise ValueError("it is nested too deeply") from error
+        value = _decoder.decode(text)
+        if text.count("[") + text.count("{") <= MAX_METADATA_NESTING or not _is_too_deep(value):
+            return value
+    except RecursionError:
+        pass
+    raise PastLimit(f"is nested deeper than the limit of {MAX_METADATA_NESTING} levels")
+
+
+def check_value_count(text: str, expected: int = 0) -> None:
+    """Before parsing, since three bytes of text can become a hundred in memory."""
+    limit = MAX_METADATA_VALUES + expected
+    if len(text) > limit and sum(map(text.count, ",[{")) > limit:
+        raise PastLimit(f"holds more than the limit of {limit:,} values")
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_METADATA_NESTING):
+        members = (outer.values() if type(outer) is dict else outer for outer in level)
+        if not (level := [inner for items in members for inner in items if type(inner) in (dict, list)]):
+            return False
+    return True
 
 
 def load_object(data: bytes, file: str) -> dict[str, Any]:
     try:
         document = loads(data.decode("utf-8-sig"))
+    except PastLimit as error:
+        raise BadMetadata(f"{file} {error}") from error
     except ValueError as error:
         raise BadMetadata(f"{file} is not valid JSON ({error})") from error
     if not isinstance(document, dict):

@@ -21,10 +21,11 @@ from .engine.source import ChunkSource, Source
 from .engine.strided import SLAB_BYTES
 from .errors import BadMetadata, DecodeFailure, shown_path
 from .formats.factory import ArrayAttributes, Factory
-from .limits import MAX_TREE_DEPTH
+from .limits import MAX_CHUNK_BYTES, MAX_TREE_DEPTH
 from .progress import Progress
 from .record import Record
 from .spec import ArraySpec, labels
+from .text import byte_size
 from .transfer.copy import Transfer
 from .transfer.feed import Feed
 
@@ -159,6 +160,9 @@ class Array(Node):
         """The reader of the chunks as they are on disk."""
         encoding = self.stored_encoding
         try:
+            if encoding.spec.chunks and encoding.spec.chunk_bytes > MAX_CHUNK_BYTES:
+                size, limit = byte_size(encoding.spec.chunk_bytes), byte_size(MAX_CHUNK_BYTES)
+                raise BadMetadata(f"each chunk takes {size}, past the limit of {limit}")
             source = self.source
             pipeline = encoding.pipeline if isinstance(source, ChunkSource) else None
         except BadMetadata as error:

@@ -24,7 +24,7 @@ class Block(NamedTuple):
 
     @property
     def shown(self) -> np.ndarray:
-        return self.values[tuple(map(slice, self.inside))]
+        return dtypes.cropped(self.values, self.inside)
 
 
 Blocks = dict[Index, Block]
@@ -57,7 +57,7 @@ def _block(array: Array, chunk: Index) -> Block | None:
     except DamagedChunk:
         return None
     if array.encoding.pipeline.crops_edges:
-        values = values[tuple(map(slice, parse_header(memoryview(stored.data)).shape))]
+        values = dtypes.cropped(values, parse_header(memoryview(stored.data)).shape)
     return Block(values.astype(dtypes.native(values.dtype), copy=False), box_shape(box))
 
 

@@ -129,7 +129,7 @@ def candidates(array: Array, near: Index | None = None) -> tuple[str, list[Candi
     found = []
     for interpretation, values in _readings(array, data, shape, isinstance(source, ChunkSource)):
         if (changes := interpreted(array, interpretation)) is not None:
-            shown = values[tuple(map(slice, inside))].astype(dtypes.native(values.dtype))
+            shown = dtypes.cropped(values, inside).astype(dtypes.native(values.dtype))
             found.append(
                 Candidate(interpretation, shown, implausibility([shown]) + _oddness(array, interpretation), changes)
             )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import dtypes
 from .blocks import Blocks
 
 _WINDOW = 2**13
@@ -55,7 +56,7 @@ def _windows(values: np.ndarray) -> list[np.ndarray]:
     shape = list(values.shape)
     while math.prod(shape) > _WINDOW:
         shape[shape.index(max(shape))] //= 2
-    first = values[tuple(map(slice, shape))]
+    first = dtypes.cropped(values, shape)
     return [first] if first.size == values.size else [first, values[tuple(slice(-size, None) for size in shape)]]
 
 
@@ -154,7 +155,7 @@ def _has_clean_padding(blocks: Blocks, fill: Any) -> bool | None:
         blank = (values != values) if fill is not None and fill != fill else values == (0 if fill is None else fill)
         overhang, blanks = values.size - block.shown.size, int(np.count_nonzero(blank))
         if overhang >= 4 and block.shown.size >= 4 and overhang <= blanks <= overhang + block.shown.size // 8:
-            verdicts.append(blanks - np.count_nonzero(blank[tuple(map(slice, block.inside))]) == overhang)
+            verdicts.append(blanks - np.count_nonzero(dtypes.cropped(blank, block.inside)) == overhang)
     return all(verdicts) if verdicts else None
 
 

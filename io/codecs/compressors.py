@@ -5,14 +5,14 @@ import lzma
 import struct
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import imagecodecs
 import numpy as np
 
-from ..limits import MAX_CHUNK_BYTES
-from .stages import Buffer, ByteStage, as_bytes
+from .stages import Buffer, ByteStage, as_bytes, check_claim, decoded_within, is_exact, overflow, room_for
 
 
 @dataclass
@@ -21,26 +21,22 @@ class Compressor(ByteStage):
     settings: Mapping[str, Any] = field(compare=False)
 
 
-def check_claim(claimed: int, size: int | None) -> None:
-    if size is not None and claimed != size:
-        raise ValueError(f"its header promises {claimed:,} bytes where the shape and type need {size:,}")
-    if not 0 <= claimed <= MAX_CHUNK_BYTES:
-        raise ValueError(f"its header promises {claimed:,} bytes, past the limit for a chunk")
-
-
 def _streamed(start: Callable[[], Any], data: Buffer, size: int | None) -> bytes:
     """Decompress one stream, or several that follow each other."""
-    room = MAX_CHUNK_BYTES if size is None else size
-    rest, parts = as_bytes(data), []
-    while not parts or (len(rest) and room):
+    data = as_bytes(data)
+    left = room = room_for(data, size)
+    at, step, parts = 0, len(data), []
+    while not parts or (at < len(data) and left):
         stream = start()
-        parts.append(stream.decompress(rest, room + 1))
-        room -= len(parts[-1])
-        if room < 0:
-            raise ValueError("it holds more bytes than the shape and type need")
-        if not stream.eof:
-            raise ValueError("the stream ends early")
-        rest = stream.unused_data
+        while not stream.eof:
+            if at >= len(data):
+                raise ValueError("the stream ends early")
+            parts.append(stream.decompress(piece := data[at : at + step], left + 1))
+            left -= len(parts[-1])
+            if left < 0:
+                raise overflow(room, size)
+            at += len(piece) - len(stream.unused_data)
+        step = 2**12  # each stream copies what it leaves unused, which must not be all the rest each time
     return b"".join(parts)
 
 
@@ -49,7 +45,7 @@ class Zlib(Compressor):
     _window_bits = 15
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
-        if size:
+        if size and is_exact(size):
             try:
                 result = self._decode_whole(as_bytes(data), size)
                 if len(result) == size:
@@ -116,11 +112,15 @@ class Zstd(Compressor):
         data = as_bytes(data)
         if len(data) < 5:
             raise ValueError("the stream ends early")
-        if size:
+        if size and is_exact(size):
             return imagecodecs.zstd_decode(data, out=size)
-        from numcodecs.zstd import Zstd as Library
+        import zstandard
 
-        return Library().decode(data)
+        if (claimed := zstandard.frame_content_size(data)) >= 0:
+            check_claim(claimed, data, size)
+            with suppress(RuntimeError):  # more frames may follow
+                return imagecodecs.zstd_decode(data, out=claimed or 1)
+        return decoded_within(lambda out: imagecodecs.zstd_decode(data, out=out), data, size)
 
     def decode_start(self, data: Buffer, size: int, wanted: int) -> Buffer:
         """A buffer of the full size, of which only the first `wanted` bytes need hold anything."""
@@ -169,7 +169,7 @@ class Blosc(Compressor):
         decoded, stored = self._header.unpack_from(data)
         if stored > len(data):  # blosc itself would read past the end
             raise ValueError(f"it is cut to {len(data):,} of {stored:,} bytes")
-        check_claim(decoded, size)
+        check_claim(decoded, data, size)
         return imagecodecs.blosc_decode(data, numthreads=1) if decoded else b""
 
     def encode(self, data: Buffer) -> Buffer:
@@ -196,7 +196,7 @@ class Lz4(Compressor):
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         data = as_bytes(data)
         claimed = int.from_bytes(data[:4], "little")
-        check_claim(claimed, size)
+        check_claim(claimed, data, size)
         return imagecodecs.lz4_decode(data[4:], out=claimed)
 
     def encode(self, data: Buffer) -> Buffer:

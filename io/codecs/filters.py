@@ -1,5 +1,9 @@
 """Stages that numcodecs and imagecodecs run as they are: value filters, object codecs, image codecs."""
 
+import json
+import math
+import re
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,10 +11,21 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from .. import dtypes
+from .. import dtypes, jsontext
 from ..errors import Refusal
+from ..limits import MAX_ELEMENT_BYTES
 from .catalog import Codec
-from .stages import ArrayStage, Buffer, ByteStage, Form, Serializer, as_bytes
+from .stages import (
+    ArrayStage,
+    Buffer,
+    ByteStage,
+    Form,
+    Serializer,
+    as_bytes,
+    decoded_within,
+    overflow,
+    room_for,
+)
 
 # Only listed codecs ever run: numcodecs' registry also holds pickle, and whatever plugins are installed.
 VALUE_FILTERS = {"delta", "fixedscaleoffset", "quantize", "astype", "packbits", "bitround", "categorize"}
@@ -30,7 +45,7 @@ def _library_codec(codec: Codec) -> Any:
         from imagecodecs import numcodecs as adapters
 
         kind = next(k for k in vars(adapters).values() if getattr(k, "codec_id", None) == codec.name)
-        return kind.from_config(dict(codec.settings))
+        return kind.from_config({key: value for key, value in codec.settings.items() if key != "numthreads"})
     import numcodecs
 
     return numcodecs.get_codec({**codec.settings, "id": codec.name})
@@ -48,8 +63,41 @@ class LibraryStage(ByteStage):
         return self._library.decode(as_bytes(data))
 
 
+class ImageStage(LibraryStage):
+    def decode(self, data: Buffer, size: int | None) -> Buffer:
+        data = as_bytes(data)
+        pixels = _PIXELS_CLAIMED[self.name](bytes(data[: 2**16])) if self.name in _PIXELS_CLAIMED else 0
+        if pixels > AtMost.once_encoded(room_for(data, size)):
+            raise ValueError(f"its header promises {pixels:,} pixels, more than the chunk has")
+        if self.name in ("imagecodecs_delta", "imagecodecs_floatpred"):  # as long as their input
+            return super().decode(data, size)
+        return decoded_within(lambda out: self._library.decode(data, out), data, size)
+
+
+def _jpeg2000_pixels(head: bytes) -> int:
+    if (at := head.find(b"\xff\x4f\xff\x51")) < 0:
+        raise ValueError("it has no JPEG 2000 codestream near its start")
+    right, bottom, left, top, components = struct.unpack_from(">4I16xH", head, at + 8)
+    return (right - left) * (bottom - top) * components
+
+
+def _avif_pixels(head: bytes) -> int:
+    extents = re.findall(rb"\0\0\0\x14ispe\0{4}(.{8})", head, re.DOTALL)
+    return max((math.prod(struct.unpack(">II", extent)) for extent in extents), default=0)
+
+
+# These decode the whole picture before they look at the buffer.
+_PIXELS_CLAIMED = {"imagecodecs_jpeg2k": _jpeg2000_pixels, "imagecodecs_avif": _avif_pixels}
+
+
 class ValueFilter(LibraryStage):
     """A filter that reads its input as one type and writes another, as zarr v2 chains them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for dtype in self.types(np.dtype(np.uint8)):
+            if not 0 < dtype.itemsize <= MAX_ELEMENT_BYTES or dtype.hasobject or dtype.subdtype:
+                raise ValueError(f"it cannot work on the type {dtype}")
 
     def types(self, incoming: np.dtype) -> tuple[np.dtype, np.dtype]:
         """The type that goes in and the type that comes out."""
@@ -67,7 +115,12 @@ class ValueFilter(LibraryStage):
         return size // wide.itemsize * narrow.itemsize
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
-        return data if self.name == "bitround" else super().decode(data, size)
+        if self.name == "bitround":
+            return data
+        # A wide enough type would multiply the bytes.
+        if len(data := as_bytes(data)) > self.encoded_size(room := room_for(data, size)):
+            raise overflow(room, size)
+        return super().decode(data, size)
 
     def encode(self, data: Buffer) -> Buffer:
         if self.name != "bitround":
@@ -92,7 +145,7 @@ class ArrayFilter(ArrayStage):
 
     def decode(self, values: np.ndarray, form: Form) -> np.ndarray:
         wide, narrow = self.inner.types(form.dtype)
-        flat = self.inner.decode(np.ascontiguousarray(values, narrow), None)
+        flat = self.inner.decode(np.ascontiguousarray(values, narrow), form.count * form.dtype.itemsize)
         return np.frombuffer(as_bytes(flat), wide).reshape(form.shape)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
@@ -110,9 +163,31 @@ class ObjectSerializer(Serializer):
 
     def decode(self, data: Buffer, form: Form) -> np.ndarray:
         data = as_bytes(data)
-        if self.name.startswith("vlen") and (count := int.from_bytes(data[:4], "little")) != form.count:
-            raise ValueError(f"it holds {count:,} elements where the shape needs {form.count:,}")
+        if self.name in ("json2", "msgpack2"):
+            return self._listed(data, form)
+        if self.name == "categorize":
+            _check_count(len(data) // self._library.astype.itemsize, form)
+        else:
+            _check_count(int.from_bytes(data[:4], "little"), form)
+            if len(data) < 4 + 4 * form.count:
+                raise ValueError(f"{len(data):,} bytes are too few for {form.count:,} elements")
         return np.asarray(self._library.decode(data), object).reshape(form.shape)
+
+    def _listed(self, data: memoryview, form: Form) -> np.ndarray:
+        """The values, then their type and shape. numcodecs would make an array of any shape that the chunk names."""
+        settings = self.codec.settings
+        if self.name == "json2":
+            text = str(data, settings.get("encoding", "utf-8"))
+            jsontext.check_value_count(text, form.count)
+            *items, _, shape = json.loads(text, strict=False)
+        else:
+            import msgpack
+
+            *items, _, shape = msgpack.unpackb(data, raw=settings.get("raw", False))
+        _check_count(math.prod(map(int, shape)), form)
+        values = np.empty(shape, object)
+        values[...] = items if shape else items[0]
+        return values.reshape(form.shape)
 
     def encode(self, values: np.ndarray) -> Buffer:
         try:
@@ -121,6 +196,11 @@ class ObjectSerializer(Serializer):
             raise Refusal(
                 f"{self.name} cannot store one of the values ({error}). Keep this array in its format."
             ) from error
+
+
+def _check_count(count: int, form: Form) -> None:
+    if count != form.count:
+        raise ValueError(f"it holds {count:,} elements where the shape needs {form.count:,}")
 
 
 def object_dtype(codec: Codec) -> np.dtype:
@@ -147,8 +227,9 @@ class NumberCompressor(ByteStage):
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         if self.name == "zfpy":
-            values = imagecodecs.zfp_decode(as_bytes(data))
+            out: Any = np.empty(room_for(data, size), np.uint8).data
+            values = imagecodecs.zfp_decode(as_bytes(data), out=out)
         else:
-            shape = None if size is None else (size // self.dtype.itemsize,)
+            shape = (room_for(data, size) // self.dtype.itemsize,)
             values = imagecodecs.pcodec_decode(as_bytes(data), shape, dtypes.native(self.dtype))
         return values.astype(self.dtype, copy=False)

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import DecodeFailure, explain
+from ..limits import MAX_CHUNK_BYTES, MAX_STORED_BYTES
 from .compressors import Zstd
 from .stages import (
     ArrayStage,
+    AtMost,
     Buffer,
     ByteStage,
     FixedBytes,
@@ -16,6 +18,7 @@ from .stages import (
     Transpose,
     as_bytes,
     interleave,
+    is_exact,
 )
 
 Watcher = Callable[[object, Buffer], None]
@@ -40,7 +43,8 @@ class Pipeline:
         return (type(self), *self.array_stages, self.serializer, *self.byte_stages)
 
     def encoded_size(self, shape: tuple[int, ...]) -> int | None:
-        return self._plan(shape)[1][-1]
+        size = self._plan(shape)[1][-1]
+        return size if is_exact(size) else None
 
     def decode(
         self,
@@ -55,9 +59,11 @@ class Pipeline:
             applied = [stage for position, stage in enumerate(self.byte_stages) if not skipped >> position & 1]
             partial = Pipeline(self.dtype, self.array_stages, self.serializer, applied)
             return partial.decode(data, shape, within, 0, watch)
-        forms, sizes = self._plan(shape)
         stage = self.serializer
         try:
+            forms, sizes = self._plan(shape)
+            if (sizes[0] or 0) > MAX_CHUNK_BYTES:
+                raise ValueError(f"a chunk of {sizes[0]:,} bytes is past the limit of {MAX_CHUNK_BYTES:,}")
             for position in range(len(self.byte_stages) - 1, -1, -1):
                 stage = self.byte_stages[position]
                 if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
@@ -101,7 +107,7 @@ class Pipeline:
                 forms.append(array_stage.encoded_form(forms[-1]))
             sizes = [self.serializer.encoded_size(forms[-1])]
             for byte_stage in self.byte_stages:
-                sizes.append(None if sizes[-1] is None else byte_stage.encoded_size(sizes[-1]))
+                sizes.append(_size_after(byte_stage, sizes[-1]))
             self._plans[shape] = forms, sizes
         return self._plans[shape]
 
@@ -129,3 +135,12 @@ class Pipeline:
         part = np.empty((*planes.shape[1:], shuffle.width), np.uint8)
         interleave(planes, part)
         return part.view(serializer.dtype)[..., 0]
+
+
+def _size_after(stage: ByteStage, size: int | None) -> int | None:
+    if size is None:
+        return None
+    after = stage.encoded_size(size)
+    if after is None:
+        return AtMost.once_encoded(size)
+    return after if is_exact(size) and after <= MAX_STORED_BYTES else AtMost(min(after, MAX_CHUNK_BYTES))

@@ -1,11 +1,12 @@
 """From a codec's description to the stage that runs it."""
 
 import lzma
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import BadMetadata, explain
+from ..limits import MAX_CODECS, MAX_ELEMENT_BYTES
 from . import compressors, filters
 from .catalog import Codec
 from .stages import ByteStage, Shuffle
@@ -19,7 +20,9 @@ _COMPRESSORS = {
 }
 
 
-def byte_stages(codecs: Iterable[Codec], dtype: np.dtype) -> list[ByteStage]:
+def byte_stages(codecs: Sequence[Codec], dtype: np.dtype) -> list[ByteStage]:
+    if len(codecs) > MAX_CODECS:
+        raise BadMetadata(f"it has {len(codecs):,} codecs, past the limit of {MAX_CODECS}")
     stages = []
     for codec in codecs:
         stages.append(stage := byte_stage(codec, dtype))
@@ -31,7 +34,7 @@ def byte_stages(codecs: Iterable[Codec], dtype: np.dtype) -> list[ByteStage]:
 def byte_stage(codec: Codec, dtype: np.dtype) -> ByteStage:
     try:
         stage = _build(codec, dtype)
-    except (TypeError, ValueError, KeyError) as error:
+    except Exception as error:  # each library has its own exceptions for bad settings
         raise BadMetadata(f"the settings of the codec {codec.name} are not valid ({explain(error)})") from error
     if stage is None:
         raise unknown_codec(codec.name)
@@ -53,16 +56,18 @@ def _build(codec: Codec, dtype: np.dtype) -> ByteStage | None:
     if name == "shuffle":
         # netCDF-C writes 0, or "0", for the size of the array's own elements.
         width = int(settings.get("elementsize", 4)) or dtype.itemsize
-        if width < 1:
-            raise ValueError("elementsize is negative")
+        if not 0 < width <= MAX_ELEMENT_BYTES:
+            raise ValueError(f"no element has {width} bytes")
         return Shuffle(width)
     if name in compressors.CHECKSUMS:
         usual = "start" if name in ("crc32", "adler32") else "end"
         return compressors.Checksum(name, (settings.get("location") or usual) == "start")
     if name in filters.VALUE_FILTERS:
         return filters.ValueFilter(with_types(codec, dtype))
-    if name in filters.OPAQUE_CODECS or name in filters.IMAGE_CODECS:
+    if name in filters.OPAQUE_CODECS:
         return filters.LibraryStage(codec)
+    if name in filters.IMAGE_CODECS:
+        return filters.ImageStage(codec)
     if name in ("zfpy", "pcodec"):
         return filters.NumberCompressor(name, dtype, settings)
     return None

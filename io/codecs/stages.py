@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import Refusal
+from ..limits import MAX_CHUNK_BYTES, inflation_limit
 
 # Bytes, or a flat array. An array keeps its type on the way out, which tells blosc the element size.
 Buffer = bytes | bytearray | memoryview | np.ndarray
@@ -19,6 +21,47 @@ def as_bytes(data: Buffer) -> memoryview:
     if isinstance(data, np.ndarray):
         return np.ascontiguousarray(data).reshape(-1).view(np.uint8).data
     return memoryview(data)
+
+
+class AtMost(int):
+    """A size that is only a bound, as between two compressors."""
+
+    @classmethod
+    def once_encoded(cls, size: int) -> "AtMost":
+        """No codec makes this much more of `size` bytes."""
+        return cls(min(2 * size + 2**16, MAX_CHUNK_BYTES))
+
+
+def is_exact(size: int | None) -> bool:
+    return size is not None and not isinstance(size, AtMost)
+
+
+def room_for(data: Buffer, size: int | None) -> int:
+    """The most that the data may decode to."""
+    return inflation_limit(len(data)) if size is None else int(size)
+
+
+def overflow(room: int, size: int | None) -> ValueError:
+    if is_exact(size):
+        return ValueError("it holds more bytes than the shape and type need")
+    return ValueError(f"it inflates past the limit of {room:,} bytes")
+
+
+def check_claim(claimed: int, data: Buffer, size: int | None) -> None:
+    """Refuse a header's word on the decoded size before any memory is set aside for it."""
+    if is_exact(size) and claimed != size:
+        raise ValueError(f"its header promises {claimed:,} bytes where the shape and type need {size:,}")
+    if claimed > (room := room_for(data, size)):
+        raise ValueError(f"its header promises {claimed:,} bytes, past the limit of {room:,}")
+
+
+def decoded_within(decode: Callable[[Any], Buffer], data: Buffer, size: int | None) -> Buffer:
+    """Run a library's decoder into a buffer. Its spare byte exposes those that stop in silence when it is full."""
+    room = room_for(data, size)
+    result = as_bytes(decode(np.empty(room + 1, np.uint8).data))
+    if len(result) > room:
+        raise overflow(room, size)
+    return result if is_exact(size) else bytes(result)
 
 
 class Form(NamedTuple):
@@ -70,7 +113,7 @@ class ByteStage(ABC):
 
     @abstractmethod
     def decode(self, data: Buffer, size: int | None) -> Buffer:
-        """`size` is the length that the result should have, where that is known."""
+        """`size` is the length that the result should have, an `AtMost`, or None where nothing tells."""
 
     def encode(self, data: Buffer) -> Buffer:
         raise Refusal(f"{self.name} can be read but not written. Choose another codec.")

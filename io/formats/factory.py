@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from .. import paths
 from ..attributes.rules import AttributeRules, netcdf_name_fault
 from ..attributes.value import Attribute
 from ..codecs.catalog import CodecInfo
@@ -19,6 +20,7 @@ from .fitting_codecs import fit_codecs
 from .markers import marked_dtype
 
 METADATA_FILES = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "attributes.json")
+HIDDEN_FOLDERS = ("__MACOSX", ".git", ".ipynb_checkpoints")
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +160,9 @@ class Factory(ABC):
     def node_name_fault(self, name: str) -> str | None:
         if self.is_one_file:
             return netcdf_name_fault(name)
-        is_taken = name in METADATA_FILES or name.endswith(".chunkscope") or not name.strip(".")
-        return "a folder of a store cannot have this name" if is_taken or "\\" in name or "\0" in name else None
+        is_taken = name.lower() in METADATA_FILES or name.endswith(".chunkscope") or name in HIDDEN_FOLDERS
+        is_usable = name.strip(".") and "\\" not in name and paths.is_file_name(name)
+        return None if is_usable and not is_taken else "a folder of a store cannot have this name"
 
     def keeps_attribute(self, attribute: Attribute) -> bool:
         """Whether an attribute of a user type can be copied as it is."""

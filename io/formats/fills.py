@@ -41,6 +41,8 @@ def _parse(value: Any, dtype: np.dtype) -> Any:
         real, imaginary = value if isinstance(value, list) else (value, 0)
         return dtype.type(complex(_parse(real, part), _parse(imaginary, part)))
     if kind in "mM":
+        if isinstance(value, list):
+            raise TypeError("not one value")
         return np.array(value, dtypes.native(dtype))[()]
     if kind == "f":
         if isinstance(value, str) and value.startswith("0x"):

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import xxhash
 
+from .. import paths
 from ..engine.pool import for_each
 from ..progress import Progress
 from ..storage import RangeFile
@@ -45,7 +46,7 @@ def content_digest(path: Path) -> str:
     digest = xxhash.xxh3_128()
     if path.is_dir():
         for name in sorted(os.listdir(path)):
-            if name != ".DS_Store":  # Finder leaves these in folders that it merely shows
+            if not paths.is_clutter(name):  # Finder leaves these in folders that it merely shows
                 digest.update(os.fsencode(name) + content_digest(path / name).encode())
     else:
         with open(path, "rb", buffering=0) as file:

@@ -2,12 +2,17 @@ import errno
 import itertools
 import operator
 import os
+import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from .. import paths
+from ..limits import MAX_STORED_BYTES
+from ..links import TOO_MANY_LINKS, Visits
+from ..text import byte_size
 from .base import Entry, Storage
 
 # O_NONBLOCK keeps a stray named pipe from hanging the reader; it has no effect on files.
@@ -22,13 +27,19 @@ class DirectoryStorage(Storage):
     def __init__(self, root: Path) -> None:
         self.root = root
         self._prefix = os.path.join(root, "")
+        self._visits = Visits()
+
+    def _path(self, key: str) -> str:
+        # Node paths hold no "..", but Windows also finds one behind a backslash.
+        if paths.IS_WINDOWS and key and not all(map(paths.is_file_name, key.split("/"))):
+            raise FileNotFoundError(errno.ENOENT, "no file can have this name", key)
+        return self._prefix + key
 
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes | None:
-        path = self._prefix + key
         try:
-            descriptor = os.open(path, _READ_FLAGS)
+            descriptor = os.open(self._path(key), _READ_FLAGS)
         except (FileNotFoundError, NotADirectoryError):
-            return _absent(path)
+            return _absent(self._prefix + key)
         try:
             # Each system call hands over the GIL, so a small range is read in one.
             is_small = length is not None and length <= _SMALL_RANGE and hasattr(os, "pread")
@@ -36,6 +47,8 @@ class DirectoryStorage(Storage):
                 return data
             available = max(0, os.fstat(descriptor).st_size - start)
             wanted = available if length is None else min(length, available)
+            if wanted > MAX_STORED_BYTES:
+                raise OSError(f"the file takes {byte_size(wanted)}, past the limit for a chunk")
             if start and wanted:
                 os.lseek(descriptor, start, os.SEEK_SET)
             data = os.read(descriptor, wanted)
@@ -47,23 +60,23 @@ class DirectoryStorage(Storage):
 
     def size(self, key: str) -> int | None:
         try:
-            return os.stat(self._prefix + key).st_size
+            return os.stat(self._path(key)).st_size
         except (FileNotFoundError, NotADirectoryError):
             return _absent(self._prefix + key)
 
     def entries(self, folder: str) -> list[Entry] | None:
         try:
-            with os.scandir(self._prefix + folder) as found:
-                return [Entry(entry.name, entry.is_dir()) for entry in found]
+            with os.scandir(self._path(folder)) as found:
+                return [Entry(entry.name, _is_folder(entry)) for entry in found]
         except (FileNotFoundError, NotADirectoryError):
             return None
 
     def files(self, folder: str) -> Iterator[tuple[str, int]]:
-        listings = _listings(self._prefix + folder, operator.attrgetter("st_size"))
+        listings = _listings(self._path(folder), operator.attrgetter("st_size"))
         return itertools.chain.from_iterable(listings)
 
     def is_loop(self, folder: str) -> bool:
-        return _is_loop(self._prefix + folder)
+        return _is_loop(self._path(folder), self._visits)
 
     def close(self) -> None:
         """Nothing is held open between reads."""
@@ -76,16 +89,21 @@ def file_statuses(folder: str | Path) -> Iterator[tuple[str, os.stat_result]]:
 
 def _listings(folder: str | Path, fact: Callable[[os.stat_result], Fact]) -> Iterator[list[tuple[str, Fact]]]:
     """In batches, since a generator step for each file costs a good part of its stat."""
-    pending = [(os.fspath(folder), "")]
+    pending, visits = [(os.fspath(folder), "")], Visits()
     while pending:
         path, prefix = pending.pop()
         with _scanned(path) as found:
             while entries := list(itertools.islice(found, _BATCH)):
-                files = [(prefix + entry.name, fact(entry.stat())) for entry in entries if entry.is_file()]
-                for entry in entries if len(files) < len(entries) else ():
-                    if not (entry.is_file() or entry.is_dir()):
-                        files.append((prefix + entry.name, fact(entry.stat(follow_symlinks=False))))
-                    elif entry.is_dir() and not _is_loop(below := os.path.join(path, entry.name)):
+                try:
+                    files = [(prefix + entry.name, fact(entry.stat())) for entry in entries if entry.is_file()]
+                except OSError:  # among them is a link that leads to itself, so each must be looked at
+                    files = []
+                listed = {key for key, _ in files} if len(files) < len(entries) else None
+                for entry in () if listed is None else (e for e in entries if prefix + e.name not in listed):
+                    below = os.path.join(path, entry.name)
+                    if not _is_folder(entry):
+                        files.append((prefix + entry.name, fact(entry.stat(follow_symlinks=os.path.isfile(below)))))
+                    elif not _is_loop(below, visits):
                         pending.append((below, f"{prefix}{entry.name}/"))
                 yield files
 
@@ -101,11 +119,27 @@ def _scanned(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
         yield stack.enter_context(os.scandir(folder))
 
 
-def _is_loop(path: str) -> bool:
-    if not os.path.islink(path):
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads to itself
         return False
-    target = os.path.realpath(path)
-    return any(os.path.realpath(above) == target for above in Path(path).parents)
+
+
+def _is_loop(path: str, visits: Visits) -> bool:
+    """Raises OSError once links have led to the same folders too often."""
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return False
+    # A Windows junction is no symbolic link, but it too is a reparse point.
+    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0):
+        status = os.stat(path)
+        if any(os.path.samestat(status, above.stat()) for above in Path(path).parents):
+            return True
+    if status.st_ino and not visits.admit((status.st_dev, status.st_ino), path):
+        raise OSError(TOO_MANY_LINKS)
+    return False
 
 
 def _absent(path: str) -> None:

@@ -44,6 +44,10 @@ def _letters(name: str) -> str:
     return re.sub("days?$", "", re.sub("[^a-z0-9]|calendar", "", name.lower()))
 
 
+def _has_unchecked_calendar(subject: Subject) -> bool:
+    return subject.text("calendar").lower() in _UNCHECKED_CALENDARS or "month_lengths" in subject.attrs
+
+
 def _failure(units: str, calendar: str) -> str | None:
     try:
         return None if Clock.parse(units, calendar) else "it is not of the form “days since 2000-01-01”"
@@ -65,7 +69,7 @@ def time_calendar(subject: Subject) -> Iterator[Fault]:
     if not _is_time(subject) or "calendar" not in subject.attrs:
         return
     given = subject.record.attributes["calendar"].text
-    if given.lower() in (*_CALENDARS, *_UNCHECKED_CALENDARS) or "month_lengths" in subject.attrs:
+    if given.lower() in _CALENDARS or _has_unchecked_calendar(subject):
         return
     exact = [name for name in _CALENDARS if _letters(name) == _letters(given)]
     near = exact or difflib.get_close_matches(given.lower(), _CALENDARS, 3) or ["standard", "noleap", "360_day"]
@@ -86,7 +90,7 @@ def time_units(subject: Subject) -> Iterator[Fault]:
     the calendar. Respelling `since`, and taking the date from the variable that the units name, are certain.
     """
     calendar = subject.text("calendar")
-    if not _is_time(subject) or calendar.lower() in _UNCHECKED_CALENDARS or "month_lengths" in subject.attrs:
+    if not _is_time(subject) or _has_unchecked_calendar(subject):
         return
     units = subject.text("units")
     unit, word, epoch = _parts(units)

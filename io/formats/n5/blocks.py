@@ -10,11 +10,11 @@ import numpy as np
 import xxhash
 
 from ... import dtypes
-from ...codecs.compressors import Compressor, check_claim
+from ...codecs.compressors import Compressor
 from ...codecs.pipeline import Pipeline, Watcher
-from ...codecs.stages import Buffer, FixedBytes, Form, Serializer, as_bytes
+from ...codecs.stages import Buffer, FixedBytes, Form, Serializer, as_bytes, check_claim, room_for
 from ...errors import DecodeFailure, Refusal
-from ...limits import MAX_CHUNK_BYTES
+from ...limits import inflation_limit
 from ...text import shape_text
 
 DEFAULT_MODE, VARLENGTH_MODE, OBJECT_MODE = 0, 1, 2
@@ -85,7 +85,7 @@ class N5Pipeline(Pipeline):
         if self.dtype.hasobject and header.mode != OBJECT_MODE:
             return self.decode(data, header.shape).ravel("F")
         dtype = np.dtype("u1") if self.dtype.hasobject else self.dtype
-        if header.elements * dtype.itemsize > MAX_CHUNK_BYTES:
+        if header.elements * dtype.itemsize > max(math.prod(shape) * dtype.itemsize, inflation_limit(len(data))):
             raise DecodeFailure("N5 header", f"it counts {header.elements:,} elements, past the limit for a chunk")
         flat = Pipeline(dtype, [], FixedBytes(dtype), self.byte_stages)
         return flat.decode(data[header.length :], (header.elements,))
@@ -101,10 +101,10 @@ class N5Strings(Serializer):
     name = "NUL-terminated UTF-8"
 
     def decode(self, data: Buffer, form: Form) -> np.ndarray:
-        texts = str(as_bytes(data), "utf-8", "surrogateescape").removesuffix("\0").split("\0")
-        if len(texts) != form.count:
-            raise ValueError(f"it holds {len(texts):,} strings where the shape needs {form.count:,}")
-        return np.array(texts, object).reshape(form.shape)
+        text = str(as_bytes(data), "utf-8", "surrogateescape").removesuffix("\0")
+        if (count := text.count("\0") + 1) != form.count:
+            raise ValueError(f"it holds {count:,} strings where the shape needs {form.count:,}")
+        return np.array(text.split("\0"), object).reshape(form.shape)
 
     def encode(self, values: np.ndarray) -> Buffer:
         if any("\0" in text for text in values.flat):
@@ -121,9 +121,10 @@ class N5Lz4(Compressor):
     _stored, _compressed = 0x10, 0x20
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
-        data = as_bytes(data)
+        whole = data = as_bytes(data)
+        room = room_for(data, size)
         if data[:8] != self._magic:
-            return imagecodecs.lz4_decode(data, out=size or min(255 * len(data), MAX_CHUNK_BYTES))
+            return imagecodecs.lz4_decode(data, out=min(255 * len(data), room))
         result = bytearray()
         while len(data) >= self._header.size:
             magic, token, stored, original, checksum = self._header.unpack_from(data)
@@ -132,8 +133,8 @@ class N5Lz4(Compressor):
                 raise ValueError("a piece does not begin with an LZ4Block header")
             if original == 0:
                 return result
-            if size is None or len(result) + original > size:
-                check_claim(len(result) + original, size)
+            if len(result) + original > room:
+                check_claim(len(result) + original, whole, size)
             piece = body if token & self._stored else imagecodecs.lz4_decode(body, out=original)
             if self._checksum(piece) != checksum:
                 raise ValueError("a piece does not match its checksum")

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ... import paths
 from ...errors import BadMetadata
-from ...limits import MAX_METADATA_BYTES
+from ...limits import MAX_HEADER_ENTRIES, MAX_METADATA_BYTES
 from ...storage import RangeFile
 
 TYPES = {
@@ -14,6 +15,7 @@ TYPES = {
     for code, name in enumerate(("i1", "S1", ">i2", ">i4", ">f4", ">f8", "u1", ">u2", ">u4", ">i8", ">u8"), start=1)
 }
 _DIMENSIONS, _VARIABLES, _ATTRIBUTES = 10, 11, 12
+_MAX_DIMENSIONS = 1024
 
 
 def padded(size: int) -> int:
@@ -45,6 +47,12 @@ class Header:
     attributes: dict[str, RawAttribute] = field(default_factory=dict)
     variables: list[Variable] = field(default_factory=list)
 
+    def by_path(self) -> dict[str, Variable]:
+        variables: dict[str, Variable] = {}
+        for variable in self.variables:
+            variables[paths.node_name(variable.name, variables)] = variable
+        return variables
+
     def is_record(self, variable: Variable) -> bool:
         return bool(variable.dimension_ids) and self.dimensions[variable.dimension_ids[0]][1] == 0
 
@@ -67,7 +75,7 @@ class Header:
 class _Parser:
     def __init__(self, file: RangeFile) -> None:
         self._file, self._buffer, self.position = file, b"", 0
-        self._width = 4
+        self._width, self._entries = 4, 0
 
     def take(self, length: int) -> bytes:
         end = self.position + length
@@ -98,6 +106,12 @@ class _Parser:
         tag, count = self.number(4), self.number()
         if (tag != expected_tag and (tag or count)) or count > self._file.size // 4:
             raise BadMetadata(f"its header has no valid list before byte {self.position:,}")
+        return self.counted(count)
+
+    def counted(self, count: int) -> range:
+        self._entries += count
+        if self._entries > MAX_HEADER_ENTRIES:
+            raise BadMetadata(f"its header lists more than the limit of {MAX_HEADER_ENTRIES:,} entries")
         return range(count)
 
     def attributes(self) -> dict[str, RawAttribute]:
@@ -109,13 +123,19 @@ class _Parser:
 
     def header(self) -> Header:
         version = self.take(4)[3]
+        if version not in (1, 2, 5):
+            raise BadMetadata(f"its header has the unknown version {version}")
         self._width = 8 if version == 5 else 4
         records = self.number()
         header = Header(version, None if records == 256**self._width - 1 else records)
         header.dimensions = [(self.name(), self.number()) for _ in self.items(_DIMENSIONS)]
+        if max([header.records or 0, *(size for _, size in header.dimensions)]) >= 2**63:
+            raise BadMetadata("its header gives a dimension a negative size")
         header.attributes = self.attributes()
         for _ in self.items(_VARIABLES):
-            name, ids = self.name(), [self.number() for _ in range(self.number())]
+            name, ids = self.name(), [self.number() for _ in self.counted(self.number())]
+            if len(ids) > _MAX_DIMENSIONS:
+                raise BadMetadata(f"the variable {name!r} has {len(ids):,} dimensions, more than netCDF allows")
             if any(at >= len(header.dimensions) for at in ids):
                 raise BadMetadata(f"the variable {name!r} uses a dimension that the header does not declare")
             attributes, dtype, vsize = self.attributes(), self.dtype(), self.number()

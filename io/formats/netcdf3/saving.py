@@ -36,7 +36,7 @@ def prepare_save(backend: Netcdf3Backend, edits: Sequence[Edit], staging: Stagin
 
 def _edited_header(backend: Netcdf3Backend, edits: Sequence[Edit]) -> Header:
     header = copy.deepcopy(backend.header)
-    variables = {variable.name: variable for variable in header.variables}
+    variables = header.by_path()
     for record in (edit.node.record for edit in edits):
         owner = variables[record.path] if record.path else header
         owner.attributes = raw_attributes(record.attributes, owner.attributes)
@@ -84,10 +84,10 @@ def _rewrite(backend: Netcdf3Backend, header: Header, edits: Sequence[Edit], sta
     with open(path, "wb") as file:
         file.write(header_bytes(header))
         file.truncate(size)
-        for variable in header.variables:
-            transfer = store.array(variable.name).transfer(ClassicSink(file, header, variable), staging.memory)
+        for name, variable in header.by_path().items():
+            transfer = store.array(name).transfer(ClassicSink(file, header, variable), staging.memory)
             transfer.run(staging.folder, Checkpoint(None), staging.progress)
-            transfers[variable.name] = transfer
+            transfers[name] = transfer
     with Store(Netcdf3Backend(path, OpenFile(path))) as written:
         check_attributes_written(written.backend, edits)
         for name, transfer in transfers.items():

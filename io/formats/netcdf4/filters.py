@@ -8,9 +8,8 @@ import imagecodecs
 
 from ... import dtypes
 from ...codecs.catalog import Codec
-from ...codecs.compressors import check_claim
 from ...codecs.registry import byte_stage
-from ...codecs.stages import Buffer, ByteStage, as_bytes
+from ...codecs.stages import Buffer, ByteStage, as_bytes, check_claim
 from ...engine.grid import largest
 from ...errors import BadMetadata
 from ...spec import ArraySpec
@@ -88,7 +87,7 @@ class Szip(ByteStage):
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         data = as_bytes(data)
         claimed = int.from_bytes(data[:4], "little")
-        check_claim(claimed, size)
+        check_claim(claimed, data, size)
         return imagecodecs.szip_decode(data[4:], *self.options, out=claimed)
 
     def encode(self, data: Buffer) -> Buffer:
@@ -102,5 +101,5 @@ class Hdf5Lz4(ByteStage):
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         data = as_bytes(data)
-        check_claim(int.from_bytes(data[:8], "big"), size)
+        check_claim(int.from_bytes(data[:8], "big"), data, size)
         return imagecodecs.lz4h5_decode(data)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import dtypes
 from ...attributes.value import Attribute
 from ...codecs import filters
 from ...codecs.catalog import CATALOG, Codec, Role
@@ -67,7 +68,7 @@ def parse_array(document: Document) -> Zarr2Attributes:
         object_codec = codecs.pop(0)
         try:
             dtype = filters.object_dtype(object_codec)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError, SyntaxError, OverflowError) as error:
             raise BadMetadata(f"{object_codec.name} does not name its element type") from error
 
     order, separator = document.get("order", "C"), document.get("dimension_separator") or "."
@@ -94,7 +95,7 @@ def _parse_dtype(value: Any) -> np.dtype:
         raise BadMetadata(f"the type {value!r} is not one that numpy knows") from error
     if dtype.itemsize == 0 or dtype.subdtype or dtype.kind == "T" or (dtype.names and dtype.hasobject):
         raise BadMetadata(f"the type {value!r} has no stored form")
-    return dtype
+    return dtypes.within_limit(dtype)
 
 
 def _parse_codec(entry: Any) -> Codec:

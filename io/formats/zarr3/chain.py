@@ -13,13 +13,13 @@ from ...codecs.registry import byte_stage, byte_stages
 from ...codecs.stages import ArrayStage, FixedBytes, Form, Serializer, Transpose, transposition
 from ...engine.shards import ShardLevel
 from ...errors import BadMetadata
+from ...limits import MAX_CODECS, MAX_SHARD_NESTING
 from ..dialect import Document, sizes
 from .datatypes import extension
 
 SHARDING = "sharding_indexed"
 _SERIALIZERS = ("bytes", "vlen-utf8", "vlen-bytes")
 _CORE_CODECS = ("gzip", "zstd", "blosc", "crc32c")
-_MAX_NESTING = 8
 
 
 def parse_codec(entry: Any) -> Codec:
@@ -75,6 +75,8 @@ class Chain:
     def _take(self, entries: Any) -> None:
         if not isinstance(entries, list) or not entries:
             raise BadMetadata("codecs must be a list with at least the bytes codec")
+        if len(entries) > MAX_CODECS:
+            raise BadMetadata(f"it has {len(entries):,} codecs, past the limit of {MAX_CODECS}")
         codecs = [parse_codec(entry) for entry in entries]
         for position, codec in enumerate(codecs):
             if codec.name == SHARDING:
@@ -86,8 +88,8 @@ class Chain:
             self.codecs.append(codec)
 
     def _take_sharding(self, codec: Codec, wrapping: list[Codec]) -> None:
-        if len(self.shardings) >= _MAX_NESTING:
-            raise BadMetadata(f"shards are nested deeper than the limit of {_MAX_NESTING}")
+        if len(self.shardings) >= MAX_SHARD_NESTING:
+            raise BadMetadata(f"shards are nested deeper than the limit of {MAX_SHARD_NESTING}")
         for ahead in self.codecs:
             if ahead.name not in ("transpose", "bitround", "quantize", "fixedscaleoffset", "astype"):
                 raise BadMetadata(f"{ahead.name} ahead of the sharding codec is not supported")

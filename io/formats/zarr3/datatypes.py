@@ -36,7 +36,7 @@ def parse_data_type(value: Any) -> np.dtype:
         raise BadMetadata(f"the configuration of the type {name} is not valid") from error
     if dtype is None or dtype.itemsize == 0 or (dtype.names and dtype.hasobject):
         raise BadMetadata(f"the type {name!r} is not supported")
-    return dtype
+    return dtypes.within_limit(dtype)
 
 
 def _parse(name: str, configuration: Document) -> np.dtype | None:

@@ -1,15 +1,17 @@
 """An array's zarr.json, read."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...codecs.pipeline import Pipeline
-from ...engine.grid import ChunkShape
+from ...engine.grid import ChunkShape, largest
 from ...engine.keyed import KeyScheme
 from ...engine.shards import ShardLevel
 from ...errors import BadMetadata
+from ...limits import MAX_CHUNKS_IN_SHARD, MAX_UNEVEN_CHUNKS
 from ...spec import ArraySpec
 from ...text import shape_text
 from ..dialect import Document, KeyedAttributes, chunk_sizes, names_in, required, sizes
@@ -17,7 +19,6 @@ from ..fills import parse_fill
 from .chain import Chain, is_structural
 from .datatypes import extension, parse_data_type
 
-_MAX_UNEVEN_CHUNKS = 10**7
 KNOWN_KEYS = {
     *("zarr_format", "node_type", "shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs"),
     *("attributes", "storage_transformers", "dimension_names"),
@@ -58,6 +59,8 @@ def parse_array(document: Document) -> Zarr3Attributes:
                 inner_shape = shape_text(sharding.inner)
                 raise BadMetadata(f"chunks of {inner_shape} do not divide shards of {shape_text(chunks)}")
         chunks, shards = sharding.inner, chunks if shards is None else shards
+    if shards and (count := math.prod(largest(shards)) // math.prod(largest(chunks))) > MAX_CHUNKS_IN_SHARD:
+        raise BadMetadata(f"each shard holds {count:,} chunks, past the limit of {MAX_CHUNKS_IN_SHARD:,}")
     spec = ArraySpec(
         shape,
         chain.stored_dtype(dtype),
@@ -86,18 +89,21 @@ def _parse_grid(value: Any, shape: tuple[int, ...]) -> ChunkShape:
     axes = configuration.get("chunk_shapes")
     if name != "rectilinear" or not isinstance(axes, list) or len(axes) != len(shape):
         raise BadMetadata(f"the chunk grid {name!r} is not supported, or does not describe {len(shape)} axes")
-    return tuple(_parse_axis(axis, size) for axis, size in zip(axes, shape, strict=True))
+    chunks: list[int | tuple[int, ...]] = []
+    for axis, size in zip(axes, shape, strict=True):
+        listed = sum(len(lengths) for lengths in chunks if isinstance(lengths, tuple))
+        chunks.append(_parse_axis(axis, size, MAX_UNEVEN_CHUNKS - listed))
+    return tuple(chunks)
 
 
-def _parse_axis(value: Any, size: int) -> int | tuple[int, ...]:
+def _parse_axis(value: Any, size: int, room: int) -> int | tuple[int, ...]:
     if not isinstance(value, list):
         return sizes([value], "chunk_shapes", 1)[0]
-    lengths: list[int] = []
-    for run in value:
-        length, repeats = sizes(run if isinstance(run, list) else [run, 1], "a run in chunk_shapes", 1, 2)
-        if len(lengths) + repeats > _MAX_UNEVEN_CHUNKS:
-            raise BadMetadata(f"an axis lists more uneven chunks than the limit of {_MAX_UNEVEN_CHUNKS:,}")
-        lengths += [length] * repeats
-    if sum(lengths) < size:
-        raise BadMetadata(f"the chunks along an axis cover {sum(lengths)} of its {size} elements")
-    return tuple(lengths) if len(set(lengths)) > 1 else lengths[0] if lengths else 1
+    runs = [sizes(run if isinstance(run, list) else [run, 1], "a run in chunk_shapes", 1, 2) for run in value]
+    if (covered := sum(length * repeats for length, repeats in runs)) < size:
+        raise BadMetadata(f"the chunks along an axis cover {covered} of its {size} elements")
+    if len({length for length, _ in runs}) < 2:
+        return runs[0][0] if runs else 1
+    if sum(repeats for _, repeats in runs) > room:
+        raise BadMetadata(f"it lists more uneven chunks than the limit of {MAX_UNEVEN_CHUNKS:,}")
+    return tuple(length for length, repeats in runs for _ in range(repeats))
