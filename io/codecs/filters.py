@@ -17,6 +17,7 @@ from ..limits import MAX_ELEMENT_BYTES
 from .catalog import Codec
 from .stages import (
     ArrayStage,
+    AtMost,
     Buffer,
     ByteStage,
     Form,
