@@ -9,7 +9,16 @@ class Entry(NamedTuple):
 
 
 class Storage(ABC):
-    """Read-only files under slash-separated keys. None means "not there"; any other failure raises OSError."""
+    """Read-only files under slash-separated keys. None means "not there"; any other failure raises OSError.
+
+    Remote storage raises RemoteFailure instead, and CannotList from `entries` and `files` unless `can_list`.
+    """
+
+    is_remote = False
+
+    @property
+    def can_list(self) -> bool:
+        return True
 
     @abstractmethod
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes | None:
@@ -17,6 +26,12 @@ class Storage(ABC):
 
     @abstractmethod
     def size(self, key: str) -> int | None: ...
+
+    def read_end(self, key: str, length: int, at_start: bool) -> tuple[bytes, int] | None:
+        """A file's first or last bytes, and its size."""
+        size = self.size(key)
+        data = None if size is None else self.read(key, 0 if at_start else max(0, size - length), length)
+        return None if size is None or data is None else (data, size)
 
     @abstractmethod
     def entries(self, folder: str) -> list[Entry] | None: ...

@@ -14,7 +14,11 @@ class Layer(Storage):
     """Edits below one array's folder. Their keys are relative to it."""
 
     def __init__(self, base: Storage, folder: str) -> None:
-        self.base, self.folder = base, folder
+        self.base, self.folder, self.is_remote = base, folder, base.is_remote
+
+    @property
+    def can_list(self) -> bool:
+        return self.base.can_list
 
     def may_differ(self, key: str) -> bool:
         """Whether a file could hold other bytes than the one of that name on disk."""
