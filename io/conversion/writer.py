@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import jsontext, paths
+from ..engine.outlet import FolderOutlet
 from ..engine.sink import Sink
 from ..formats.dialect import Dialect, KeyedAttributes
 from ..progress import Progress
@@ -46,7 +47,7 @@ def write_tree(writer: Writer, dialect: Dialect) -> None:
             copy_file(read, writer.path / record.path / name)
         documents[record.path] = dialect.compose(record, {})
         if isinstance(record.encoding, KeyedAttributes):
-            writer.fill(node, record.encoding.sink(writer.path / record.path))
+            writer.fill(node, record.encoding.sink(FolderOutlet(writer.path), record.path))
 
     files = {paths.join(path, name): document for path, own in documents.items() for name, document in own.items()}
     if dialect.factory.name == "n5":

@@ -20,6 +20,10 @@ def box_shape(box: Box) -> tuple[int, ...]:
     return tuple(len(span) for span in box)
 
 
+def box_size(box: Box) -> int:
+    return math.prod(map(len, box))
+
+
 def box_slices(box: Box, within: Box | None = None) -> tuple[slice, ...]:
     """The slices that pick a box out of an array, or out of the values of a box that contains it."""
     starts = [span.start for span in within] if within else [0] * len(box)

@@ -2,11 +2,13 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from .. import paths
 from ..codecs.pipeline import Pipeline
 from ..codecs.stages import as_bytes
 from ..spec import ArraySpec
 from .grid import Box, ChunkGrid, ChunkShape, Index
 from .keyed import KeyScheme
+from .outlet import Outlet
 from .shards import ShardLevel, route_to
 from .sink import EncodingSink
 from .source import StoredChunk
@@ -17,33 +19,35 @@ Spans = dict[tuple[Index, ...], tuple[int, int]]
 class KeyedSink(EncodingSink):
     """One file per chunk, in a folder that nobody reads yet."""
 
-    def __init__(self, folder: Path, spec: ArraySpec, pipeline: Pipeline, keys: KeyScheme) -> None:
-        self._folder, self._keys = folder, keys
+    def __init__(self, outlet: Outlet, folder: str, spec: ArraySpec, pipeline: Pipeline, keys: KeyScheme) -> None:
+        self._outlet, self._folder, self._keys = outlet, folder, keys
         self.grid = ChunkGrid(spec.shape, spec.chunks or ())
         self.dtype, self.fill, self.pipeline = spec.dtype, spec.fill, pipeline
-        self._made: set[Path] = set()
+        self.in_flight = outlet.in_flight
 
     def store(self, chunk: Index, stored: StoredChunk) -> None:
-        self._file(chunk).write_bytes(stored.data)
+        self._outlet.put(self._key(chunk), stored.data)
 
-    def _file(self, index: Index) -> Path:
-        file = self._folder / self._keys.key(index)
-        if file.parent not in self._made:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            self._made.add(file.parent)
-        return file
+    def _key(self, index: Index) -> str:
+        return paths.join(self._folder, self._keys.key(index))
 
 
 class ShardSink(KeyedSink):
     """Appends chunks to their shard's file as they come, so that a shard may be larger than memory."""
 
     def __init__(
-        self, folder: Path, spec: ArraySpec, pipeline: Pipeline, keys: KeyScheme, levels: Sequence[ShardLevel]
+        self,
+        outlet: Outlet,
+        folder: str,
+        spec: ArraySpec,
+        pipeline: Pipeline,
+        keys: KeyScheme,
+        levels: Sequence[ShardLevel],
     ) -> None:
-        super().__init__(folder, spec, pipeline, keys)
+        super().__init__(outlet, folder, spec, pipeline, keys)
         self._levels = levels
         self._shards = ChunkGrid(spec.shape, spec.shards or ())
-        self._spans: dict[Index, Spans] = {}
+        self._begun: dict[Index, tuple[Path, Spans]] = {}
         self._lock = threading.Lock()
 
     @property
@@ -52,33 +56,52 @@ class ShardSink(KeyedSink):
 
     def store(self, chunk: Index, stored: StoredChunk) -> None:
         shard, *route = route_to(self.grid.origin(chunk), self._shards, self._levels)
-        with self._lock, open(self._file(shard), "ab" if shard in self._spans else "wb") as file:
-            if shard not in self._spans:
-                self._spans[shard] = {}
-                outer = self._levels[0]
-                file.write(bytes(outer.index_size(self._shards.extent(shard)) * outer.index_at_start))
-            self._spans[shard][tuple(route)] = (file.tell(), len(stored.data))
-            file.write(stored.data)
+        with self._lock:
+            if shard not in self._begun:
+                self._begun[shard] = self._begin(shard), {}
+            spool, spans = self._begun[shard]
+            with open(spool, "ab") as file:
+                spans[tuple(route)] = (file.tell(), len(stored.data))
+                file.write(stored.data)
 
     def complete(self, box: Box) -> None:
         for shard in self._shards.touching(box):
             with self._lock:
-                spans = self._spans.pop(shard, None)
-            if spans:
-                self._seal(self._file(shard), self._shards.extent(shard), spans)
+                begun = self._begun.pop(shard, None)
+            if begun:
+                self._outlet.put_spooled(self._key(shard), self._sealed(shard, *begun))
 
-    def _seal(self, path: Path, extent: tuple[int, ...], spans: Spans) -> None:
-        level = self._levels[0]
+    def _begin(self, shard: Index) -> Path:
+        spool, outer = self._outlet.spool(self._key(shard)), self._levels[0]
+        spool.write_bytes(bytes(outer.index_size(self._shards.extent(shard)) * outer.index_at_start))
+        return spool
+
+    def _sealed(self, shard: Index, spool: Path, spans: Spans) -> Path:
+        level, extent = self._levels[0], self._shards.extent(shard)
         if len(self._levels) > 1 or level.wrapping:
-            spooled = memoryview(path.read_bytes())
+            spooled = memoryview(spool.read_bytes())
             parts = {route: spooled[start : start + length] for route, (start, length) in spans.items()}
-            path.write_bytes(_assembled(self._levels, extent, parts))
-            return
+            spool.write_bytes(_assembled(self._levels, extent, parts))
+            return spool
+        if self._outlet.takes_late_writes and list(spans) != sorted(spans):
+            spool, spans = self._in_order(shard, spool, spans)
         index = level.empty_index(extent)
         for (position,), span in spans.items():
             index[position] = span
-        with open(path, "r+b" if level.index_at_start else "ab") as file:
+        with open(spool, "r+b" if level.index_at_start else "ab") as file:
             file.write(level.encode_index(index))
+        return spool
+
+    def _in_order(self, shard: Index, spool: Path, spans: Spans) -> tuple[Path, Spans]:
+        """The same bytes, whichever thread was first."""
+        ordered, moved = self._begin(shard), {}
+        with open(spool, "rb") as source, open(ordered, "ab") as target:
+            for route, (start, length) in sorted(spans.items()):
+                source.seek(start)
+                moved[route] = (target.tell(), length)
+                target.write(source.read(length))
+        spool.unlink()
+        return ordered, moved
 
 
 def _assembled(

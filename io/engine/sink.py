@@ -21,6 +21,8 @@ class Sink(ABC):
     """Whether a chunk may be left out, to read as `fill`."""
     can_stay_empty: bool = False
     """Whether all may be, even if single ones may not."""
+    in_flight: int = 0
+    """How many writes are worth waiting for at once, where that is not a matter of cores."""
 
     @property
     def unit(self) -> ChunkShape:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
 from .. import jsontext
@@ -11,6 +10,7 @@ from ..attributes.value import Attribute
 from ..engine.grid import ChunkGrid, ChunkShape
 from ..engine.keyed import KeyedSource, KeyScheme
 from ..engine.keyed_sink import KeyedSink, ShardSink
+from ..engine.outlet import Outlet
 from ..engine.shards import ShardedSource, ShardLevel
 from ..errors import BadMetadata
 from ..limits import MAX_RANK
@@ -40,10 +40,10 @@ class KeyedAttributes(ArrayAttributes):
         files = KeyedSource(storage, folder, self.keys, self.file_grid)
         return ShardedSource(files, self.shard_levels) if self.spec.shards else files
 
-    def sink(self, folder: Path) -> KeyedSink:
+    def sink(self, outlet: Outlet, folder: str) -> KeyedSink:
         if self.spec.shards:
-            return ShardSink(folder, self.spec, self.pipeline, self.keys, self.shard_levels)
-        return KeyedSink(folder, self.spec, self.pipeline, self.keys)
+            return ShardSink(outlet, folder, self.spec, self.pipeline, self.keys, self.shard_levels)
+        return KeyedSink(outlet, folder, self.spec, self.pipeline, self.keys)
 
 
 class Dialect(ABC):

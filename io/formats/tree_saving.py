@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import jsontext, paths
+from ..engine.outlet import FolderOutlet
 from ..engine.reader import Reader
 from ..errors import BadMetadata, Refusal, SaveFailed, shown_path
 from ..nodes import Array
@@ -145,7 +146,7 @@ def _write_chunks(array: Array, folder: Path, save: _NodeSave, staging: Staging)
         )
     )
     new_chunks, checkpoint = staging.resumable_folder(job)
-    transfer = array.transfer(encoding.sink(new_chunks), staging.memory)
+    transfer = array.transfer(encoding.sink(FolderOutlet(new_chunks), ""), staging.memory)
     if not checkpoint.digests:
         staging.require_space(estimated_bytes(transfer.feed, encoding, transfer.keeps_gaps) + transfer.scratch_bytes)
     transfer.run(staging.folder, checkpoint, staging.progress)

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..engine.mapping import ValueMapping
 from ..engine.reader import Allocator, Reader
 from ..engine.source import StoredChunk
 from ..progress import Progress
+from .coverage import Coverage
 
 
 class Feed:
@@ -31,8 +33,19 @@ class Feed:
     def is_dense(self) -> bool:
         return len(self.present) == self.grid.count
 
-    def has_data(self, box: Box) -> bool:
-        return self.is_dense or any(chunk in self.present for chunk in self.grid.touching(box[: self.rank]))
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(self.grid, None if self.is_dense else self.present)
+
+    def source_chunks(self, boxes: Iterable[Box]) -> set[Index]:
+        """The stored chunks that the boxes touch, along the source's own axes."""
+        coverage, axes = self.coverage, self.mapping.axes or range(self.rank)
+        back = [axes.index(axis) for axis in range(self.rank)]
+        return {tuple(chunk[axis] for axis in back) for box in boxes for chunk in coverage.chunks(box)}
+
+    def unlisted(self) -> "Feed":
+        """The same feed without the listing of its chunks, which may be large."""
+        return Feed(self.reader, self.mapping)
 
     def gap_value(self) -> np.ndarray:
         """What a missing chunk's elements become."""
