@@ -20,6 +20,8 @@ MAX_REVISITS = 10**4
 MAX_UNEVEN_CHUNKS = 10**6
 MAX_SHARD_NESTING = 8
 MAX_CHUNKS_IN_SHARD = 2**22
+MAX_PROBED_CHUNKS = 10**7
+"""How many places are tried one by one, where HDF5 lists a dataset's chunks wrongly."""
 MAX_SLABS_PAST_END = 10**5
 """How many records or slabs a header may claim beyond the end of its file."""
 

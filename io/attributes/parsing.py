@@ -29,6 +29,10 @@ STORED_TYPE_NAMES = {
 PACKING_NAMES = ("scale_factor", "add_offset")
 _COUNTS = {"_FillValue": 1, "valid_min": 1, "valid_max": 1, "scale_factor": 1, "add_offset": 1}
 _COUNTS |= {"valid_range": 2, "actual_range": 2}
+_DECIMAL_COMMA = r"[-+−]?(?:\d*|\d{1,3}(?:[.'\s]\d{3})+),\d+(?:[eE][-+]?\d+)?"
+_ONE_NUMBER_WITH_COMMA = re.compile(rf"{_DECIMAL_COMMA}|[-+−]?\d{{1,3}}(?:,\d{{3}})+(?:\.\d*)?")
+# Such as "0,5; 1,5" or "0,5 2": something else parts the numbers, so the comma may not.
+_SEVERAL_WITH_COMMAS = re.compile(r"(?=.*\d,\d)(?=.*\d,?[;\s])[-+−\d,;\seE]+")
 _TYPE_ALIASES = {
     "str": "text",
     "char": "text",
@@ -82,6 +86,8 @@ def parse_as(kind: str | None, name: str, text: str, present: Attribute | None) 
         try:
             return Attribute.from_json(jsontext.loads(text))
         except ValueError:
+            if _ONE_NUMBER_WITH_COMMA.fullmatch(text.strip()) or _SEVERAL_WITH_COMMAS.fullmatch(text.strip()):
+                raise _ambiguous(text.strip(), "; to store it as it is, give it the type text") from None
             return Attribute("text", text)
     if kind == "text":
         return Attribute("text", text)
@@ -99,6 +105,13 @@ def parse_as(kind: str | None, name: str, text: str, present: Attribute | None) 
     return _numbers(name, text, kind, present)
 
 
+def _ambiguous(text: str, otherwise: str = "") -> Refusal:
+    return Refusal(
+        f"{text!r} could hold a decimal comma or several numbers; write a decimal point and no thousands separator, "
+        f"or [{text}] for a list{otherwise}"
+    )
+
+
 def _strings(text: str) -> str | list[str]:
     try:
         value = jsontext.loads(text)
@@ -114,12 +127,10 @@ def _numbers(name: str, text: str, kind: str, present: Attribute | None) -> Attr
         or name.startswith("flag_")
         or (present and isinstance(present.value, list | np.ndarray))
     )
-    could_be_one = re.fullmatch(r"[-+−]?\d+,\d+(?:[eE][-+]?\d+)?|[-+−]?\d{1,3}(?:,\d{3})+(?:\.\d*)?", text)
-    if could_be_one and not takes_many and (present or name in _COUNTS or "int" not in kind):
-        raise Refusal(
-            f"{text!r} could be one number or several; write a decimal point and no thousands separator, "
-            f"or [{text}] for a list"
-        )
+    if _ONE_NUMBER_WITH_COMMA.fullmatch(text) and not takes_many and (present or name in _COUNTS or "int" not in kind):
+        raise _ambiguous(text)
+    if "int" not in kind and _SEVERAL_WITH_COMMAS.fullmatch(text):
+        raise _ambiguous(text)
     words = [word for word in re.split(r"[,;\s]+", text.removeprefix("[").removesuffix("]")) if word]
     if not words:
         raise Refusal("a number is needed; to store nothing, give it the type text, or delete it")
@@ -138,7 +149,8 @@ def parse_number(word: str, kind: str) -> Any:
         exact = Decimal(word)
         rounded = float(exact)
     except (InvalidOperation, ValueError):
-        raise Refusal(f"{word!r} is not a number; to store it anyway, give it the type text") from None
+        way_out = "write a decimal point and no comma" if "," in word else "to store it anyway, give it the type text"
+        raise Refusal(f"{word!r} is not a number; {way_out}") from None
     if kind == "number":
         kind = "integer" if re.fullmatch(r"[-+]?\d+", word) else "float"
     if "int" not in kind:

@@ -15,6 +15,8 @@ from ..limits import MAX_CHUNK_BYTES, inflation_limit
 Buffer = bytes | bytearray | memoryview | np.ndarray
 # At these widths shifting whole words, which numpy vectorises, beats copying every nth byte.
 _WORD_WIDTHS = (2, 4)
+# Up to this width, one copy for each byte of an element beats a transpose.
+_MOST_PLANES = 16
 
 
 def as_bytes(data: Buffer) -> memoryview:
@@ -178,6 +180,9 @@ class Shuffle(ByteStage):
 
     def encode(self, data: Buffer) -> Buffer:
         source, result, whole = self._split(data)
+        if self.width > _MOST_PLANES:
+            result[:whole] = source[:whole].reshape(-1, self.width).T.reshape(-1)
+            return result
         for position, plane in enumerate(result[:whole].reshape(self.width, -1)):
             if self.width in _WORD_WIDTHS:
                 np.right_shift(source[:whole].view(f"<u{self.width}"), 8 * position, out=plane, casting="unsafe")
@@ -201,6 +206,8 @@ def interleave(planes: np.ndarray, out: np.ndarray) -> None:
         for plane in planes[-2::-1]:
             words <<= 8
             words |= plane
+    elif len(planes) > _MOST_PLANES:
+        out[...] = np.moveaxis(planes, 0, -1)
     else:
         for position, plane in enumerate(planes):
             out[..., position] = plane

@@ -10,6 +10,6 @@ FACTORIES: dict[str, Factory] = {factory.name: factory for factory in (ZARR3, ZA
 
 
 def factory_for(name: str) -> Factory:
-    if name not in FACTORIES:
+    if (spelled := name.strip().lower()) not in FACTORIES:
         raise Refusal(f"There is no format {name!r}. Choose from {', '.join(FACTORIES)}.")
-    return FACTORIES[name]
+    return FACTORIES[spelled]

@@ -109,7 +109,11 @@ def parse_index(layout: Layout, text: str) -> Index:
     where, shape, labels = shown_path(layout.array.path), layout.spec.shape, layout.labels
     if 0 in shape:
         raise Refusal(f"{where} is empty ({shape_text(shape)}), so it has no element to locate.")
-    words = [word.strip() for word in text.strip().strip("[]()").split(",") if word.strip()]
+    words = [
+        word.strip()
+        for word in re.split("[,;]" if "=" in text else r"[,;\s]", text.strip().strip("[]()"))
+        if word.strip()
+    ]
     if words and all("=" in word for word in words):
         named = {name.strip(): at.strip() for name, _, at in (word.rpartition("=") for word in words)}
         if unknown := named.keys() - set(labels):

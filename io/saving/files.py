@@ -1,6 +1,7 @@
 """File operations that a save depends on: durable writes, digests, permissions."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -39,15 +40,15 @@ def chunk_listing_digest(folder: Path, leaving_out: Collection[str] = ()) -> str
     return xxhash.xxh3_128_hexdigest("\n".join(sorted(lines)).encode())
 
 
-def content_digest(path: Path) -> str:
+def content_digest(path: Path, is_ignored: Callable[[str], bool] = paths.is_clutter) -> str:
     """Of a file, or of every file in a folder with its name."""
     if path.is_symlink():
         return "link to " + os.readlink(path)
     digest = xxhash.xxh3_128()
     if path.is_dir():
         for name in sorted(os.listdir(path)):
-            if not paths.is_clutter(name):  # Finder leaves these in folders that it merely shows
-                digest.update(os.fsencode(name) + content_digest(path / name).encode())
+            if not is_ignored(name):  # Finder leaves these in folders that it merely shows
+                digest.update(os.fsencode(name) + content_digest(path / name, is_ignored).encode())
     else:
         with open(path, "rb", buffering=0) as file:
             while block := file.read(_BLOCK):
@@ -97,11 +98,14 @@ def tree_size(path: Path) -> int:
 
 
 def sync(path: Path) -> None:
-    if path.is_symlink() or (os.name == "nt" and path.is_dir()):  # Windows cannot sync a folder
+    if path.is_symlink() or (paths.IS_WINDOWS and path.is_dir()):  # Windows cannot sync a folder
         return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDWR if paths.IS_WINDOWS else os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL or not path.is_dir():  # nor can a Windows share, from any system
+            raise
     finally:
         os.close(descriptor)
 

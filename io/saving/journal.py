@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import paths
-from ..errors import NodeNotFound, Refusal, SaveFailed
+from ..errors import Refusal, SaveFailed
+from ..formats.factory import METADATA_FILES
 from .files import chunk_listing_digest, is_chunk_name, remove, sync, tree_size, write_durably
-from .steps import Step, step_from_json
+from .steps import Patch, Step, step_from_json
 
 JOURNAL = "journal.json"
 SWAPPING, SAVED, REVERTING = "swapping", "saved", "reverting"
@@ -30,12 +31,12 @@ class Save:
         try:
             journal = json.loads((folder / JOURNAL).read_bytes())
             steps = [step_from_json(entry) for entry in journal["steps"]]
-            if any(paths.normalise(path) != path for path in (*(step.path for step in steps), *journal["watched"])):
+            if not (all(map(_is_inside, journal["watched"])) and all(map(_is_a_save_step, steps))):
                 raise ValueError("a path leads outside the store")
             return cls(
                 location, folder, journal["state"], journal["time"], journal["summary"], steps, journal["watched"]
             )
-        except (ValueError, KeyError, TypeError, AttributeError, NodeNotFound) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise SaveFailed(
                 f"The journal {folder / JOURNAL} is damaged ({error}). If the store is sound, remove {folder}."
             ) from error
@@ -116,6 +117,17 @@ class Save:
             if not (following and _are_alike(step, following[0])):
                 sync(target.parent)
                 sync(self.folder)
+
+
+def _is_inside(path: str) -> bool:
+    return not path or all(map(paths.is_file_name, path.split("/")))
+
+
+def _is_a_save_step(step: Step) -> bool:
+    """A history may come along with a download. Even through a link, it may move only metadata and chunks."""
+    name = paths.name(step.path)
+    is_part = not isinstance(step, Patch) and (name in METADATA_FILES or is_chunk_name(name))
+    return not step.path or (is_part and _is_inside(step.path))
 
 
 def _are_alike(one: Step, other: Step) -> bool:

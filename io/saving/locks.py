@@ -1,8 +1,10 @@
-import os
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from .. import paths
 from ..errors import Refusal
 
 
@@ -25,16 +27,33 @@ def writer_lock(file: Path, store: Path) -> Iterator[None]:
 @contextmanager
 def hdf5_lock(file: Path, exclusive: bool) -> Iterator[None]:
     """The lock that HDF5 itself takes: shared by readers, exclusive for a writer."""
-    if os.name == "nt" or not file.is_file():  # Windows itself refuses to replace or patch a file in use
+    if not file.is_file():
         yield
         return
+    with open(file, "rb") as handle:
+        if not (_is_free_on_windows(handle.fileno()) if paths.IS_WINDOWS else _flock(handle.fileno(), exclusive)):
+            raise Refusal(f"Another program has {file} open. Close it there, then try again.")
+        if paths.IS_WINDOWS:
+            handle.close()  # or the file could not be replaced
+        yield
+
+
+def _flock(descriptor: int, exclusive: bool) -> bool:
     import fcntl
 
-    with open(file, "rb") as handle:
-        try:
-            fcntl.flock(handle, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Refusal(f"Another program has {file} open. Close it there, then try again.") from None
-        except OSError:
-            pass  # a file system without locks, where HDF5 takes none either
-        yield
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except OSError as error:  # any other error is from a file system without locks, where HDF5 takes none either
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def _is_free_on_windows(descriptor: int) -> bool:
+    """A lock there would keep out our own reads and writes too, so it is only tried."""
+    msvcrt: Any = importlib.import_module("msvcrt")
+    try:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    return True

@@ -21,8 +21,7 @@ def guard_file(opened: RangeFile, staging: Staging) -> None:
     assert isinstance(opened, OpenFile)
 
     def check_unchanged() -> None:
-        then, now = opened.status, staging.location.stat()
-        if (then.st_ino, then.st_size, then.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns):
+        if not opened.is_unchanged:
             raise Refusal(
                 f"{staging.location} has been changed by another program since it was opened. "
                 "Reload it, then save again."

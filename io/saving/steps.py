@@ -8,10 +8,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from .. import paths
+from ..storage.local import replace_file
 from .files import content_digest, sync
 
 # FAT keeps times to two seconds, given here in nanoseconds.
 _COARSEST_CLOCK = 2 * 10**9
+# Some journals of format 1 hold digests that left out only Finder's own file.
+_IGNORED_IN_DIGESTS = (paths.is_clutter, ".DS_Store".__eq__)
 
 
 @dataclass
@@ -78,7 +82,9 @@ class PutIn(Step):
         return not os.path.lexists(new(slot))
 
     def is_intact(self, target: Path, slot: Path) -> bool:
-        return os.path.lexists(target) and content_digest(target) == self.digest
+        return os.path.lexists(target) and any(
+            content_digest(target, is_ignored) == self.digest for is_ignored in _IGNORED_IN_DIGESTS
+        )
 
 
 @dataclass
@@ -94,10 +100,10 @@ class Replace(PutIn):
             shutil.copy2(target, old(slot), follow_symlinks=False)
             sync(old(slot))
         sync(slot.parent)
-        os.replace(new(slot), target)
+        replace_file(new(slot), target)
 
     def undo(self, target: Path, slot: Path) -> None:
-        os.replace(old(slot), target)
+        replace_file(old(slot), target)
 
     def is_in_effect(self, target: Path, slot: Path) -> bool:
         return not os.path.lexists(new(slot)) and os.path.lexists(old(slot))

@@ -4,6 +4,7 @@ import operator
 import os
 import stat
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -156,7 +157,9 @@ class OpenFile:
         self.stream = open(path, "rb", buffering=0)  # noqa: SIM115 - closed by close()
         self.status = os.fstat(self.stream.fileno())
         self.size = self.status.st_size
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._is_set_aside = False
+        _open_files.add(self)
 
     def read(self, start: int, length: int) -> bytes:
         length = min(length, self.size - start)
@@ -171,8 +174,43 @@ class OpenFile:
         if hasattr(os, "pread"):
             return os.pread(self.stream.fileno(), length, start)
         with self._lock:
+            if self._is_set_aside:
+                self._open_again()
             self.stream.seek(start)
             return self.stream.read(length)
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether its name still leads to this file, as it was when opened."""
+        then, now = self.status, os.stat(self.path)
+        return (then.st_ino, then.st_size, then.st_mtime_ns) == (now.st_ino, now.st_size, now.st_mtime_ns)
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Closed for now. It opens again when it is next read, if it is still the same file."""
+        with self._lock:
+            self._is_set_aside |= not self.stream.closed
+            self.stream.close()
+            yield
+
+    def _open_again(self) -> None:
+        if not self.is_unchanged:
+            raise OSError("the file has been replaced since it was opened; open it again")
+        self.stream, self._is_set_aside = open(self.path, "rb", buffering=0), False  # noqa: SIM115 - as above
+
     def close(self) -> None:
-        self.stream.close()
+        with self._lock:
+            self._is_set_aside = False
+            self.stream.close()
+
+
+_open_files: "weakref.WeakSet[OpenFile]" = weakref.WeakSet()
+
+
+def replace_file(new: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open, so there this program's readers let go of it first."""
+    with ExitStack() as stack:
+        for file in list(_open_files) if paths.IS_WINDOWS else ():
+            if file.path == target:
+                stack.enter_context(file.set_aside())
+        os.replace(new, target)
