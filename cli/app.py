@@ -10,6 +10,7 @@ COMMANDS = {
     "view": "view",
     "info": "info",
     "locate": "locate",
+    "diff": "diff",
     "attrs": "attrs",
     "recode": "recode",
     "convert": "convert",

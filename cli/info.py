@@ -1,22 +1,33 @@
+import sys
+
 import click
 
 from ..io import Array, Node
 from ..io.errors import shown_path
 from ..io.nodes import find_node
+from ..io.search import Query, search
 from ..io.summary import columns, encoding_chain, facts, headline, usage
 from ..io.text import shortened
 from .common import json_option, node_option, open_for_reading, store_argument
-from .output import say, say_json, say_table
+from .output import complain, say, say_json, say_table
+
+find_option = click.option(
+    "--find", metavar="WORDS", help="Only nodes whose name or attributes match, such as temp, units=K or 'units!=*'."
+)
 
 
 @click.command()
 @store_argument
 @node_option
+@find_option
 @json_option
-def info(store: str, node: str, as_json: bool) -> None:
-    """Describe a store's tree, or one array's encoding."""
+def info(store: str, node: str, find: str | None, as_json: bool) -> None:
+    """Describe a store's tree, or one array's encoding, or search it. A search that finds nothing exits with 1."""
     with open_for_reading(store) as opened:
         top = find_node(opened, node)
+        if find is not None:
+            _say_matches(top, Query(find), as_json)
+            return
         if as_json:
             nodes = [facts(below) for below in opened.walk(top.path)]
             if isinstance(top, Array):
@@ -35,6 +46,18 @@ def info(store: str, node: str, as_json: bool) -> None:
         if top.attrs:
             say("Attributes:")
             say_attributes(top, "  ", 200)
+
+
+def _say_matches(top: Node, query: Query, as_json: bool) -> None:
+    matches = list(search(top, query))
+    if as_json:
+        nodes = [facts(match.node) | {"matched": match.reasons} for match in matches]
+        say_json({"store": str(top.store.location), "format": top.store.format, "nodes": nodes})
+    else:
+        say_table([(shown_path(match.node.path), *columns(match.node)[:2], match.why) for match in matches])
+    if not matches:
+        complain(f"nothing in {top.store.location.name} matches {query.text!r}.")
+        sys.exit(1)
 
 
 def _row(node: Node) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ def run(stores: Sequence[str], node: str | None, tab: str, screenshot: str | Non
     loop = qasync.QEventLoop(application)
     asyncio.set_event_loop(loop)
     collect_garbage_on_gui_thread(application)
-    window = MainWindow()
+    window = MainWindow(remember_layout=not screenshot)
     window.show()
     with loop:
         if screenshot:

@@ -1,10 +1,11 @@
 import asyncio
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
 
 from ..model.background import spawn
+from ..model.selection import NodeSelection
 from ..model.store_tree import StoreTree
 from ..model.text import one_line
 from ..model.workspace import Workspace
@@ -20,6 +21,7 @@ from .start_page import StartPage
 from .store_commands import StoreCommands
 from .tree_panel import TreePanel
 from .widgets import ElidedLabel
+from .window_layout import WindowLayout
 
 Area = Qt.DockWidgetArea
 
@@ -27,20 +29,20 @@ Area = Qt.DockWidgetArea
 class MainWindow(QMainWindow):
     closed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, remember_layout: bool = True) -> None:
         super().__init__()
         self.setWindowIcon(theme.icon("chunkscope"))
         self.setAcceptDrops(True)
-        self.resize(1280, 800)
         self._may_close = False
         self.workspace = workspace = Workspace(self)
-        self.tree = StoreTree(workspace, self)
+        self.tree, self.selection = StoreTree(workspace, self), NodeSelection(workspace, self)
         self.readout, self.job_indicator = ElidedLabel(), JobIndicator(workspace.jobs)
         self.statusBar().addWidget(self.readout, 1)
         self.statusBar().addPermanentWidget(self.job_indicator)
         self.commands = StoreCommands(self, workspace, self.say)
 
-        self.tree_panel, self.attributes = TreePanel(workspace, self.tree), AttributePanel(workspace)
+        self.tree_panel = TreePanel(workspace, self.tree, self.selection)
+        self.attributes = AttributePanel(workspace, self.selection)
         self.panels, self.changes, self.jobs = Panels(), ChangesPanel(workspace), JobsPanel(workspace.jobs)
         self.panels.add_panel(self.changes, "Changes")
         self.panels.add_panel(self.jobs, "Jobs")
@@ -67,6 +69,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.pages)
         for feature in (data, problems, conversion, layout, dimensions, teaching):
             feature.install(self)
+        self.arrangement = WindowLayout(self, self._docks, self.panels, remember_layout)
         self._fill_view_menu()
         workspace.state_changed.connect(self._show_state)
         workspace.jobs.changed.connect(lambda: self.panels.set_count(self.jobs, len(workspace.jobs.running)))
@@ -98,12 +101,22 @@ class MainWindow(QMainWindow):
         for number, key in enumerate(self.nodes.keys, start=1):
             menus.action(view, f"&{key.capitalize()}", lambda key=key: self.nodes.show_tab(key), f"Ctrl+{number}")
         view.addSeparator()
-        menus.action(view, "Fi&lter the Tree", self.tree_panel.filter.setFocus, "Ctrl+F")
-        view.addSeparator()
         view.addActions([dock.toggleViewAction() for dock in self._docks[:2]])
         for at in range(self.panels.count()):
             panel = self.panels.widget(at)
             menus.action(view, self.panels.tabText(at), lambda panel=panel: panel and self.panels.show_panel(panel))
+        view.addSeparator()
+        menus.action(
+            view, "&Reset Layout", self.arrangement.reset, tip="Put the window and its panels back as they came"
+        )
+        menus.edit.addSeparator()
+        menus.action(menus.edit, "&Find Nodes", self._begin_search, "Ctrl+F")
+        menus.action(menus.edit, "&Select All Matches", self.tree_panel.select_matches)
+
+    def _begin_search(self) -> None:
+        if self.workspace.document:
+            self._docks[0].show()
+            self.tree_panel.begin_search()
 
     def _show_state(self) -> None:
         document = self.workspace.document
@@ -115,9 +128,7 @@ class MainWindow(QMainWindow):
         page = self.nodes if document else self.start_page
         if page is not self.pages.currentWidget() or not document:
             self.pages.setCurrentWidget(page)
-            for dock in self._docks:
-                dock.setVisible(document is not None)
-            QTimer.singleShot(0, self, lambda: self.resizeDocks(self._docks[:2], [290, 300], Qt.Orientation.Horizontal))
+            self.arrangement.show_docks(document is not None)
             self.tree_panel.view.setFocus()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -135,6 +146,7 @@ class MainWindow(QMainWindow):
         workspace = self.workspace
         if self._may_close or not (workspace.jobs.running or any(d.differences for d in workspace.documents)):
             event.accept()
+            self.arrangement.store()
             self.closed.emit()
         else:
             event.ignore()

@@ -1,14 +1,33 @@
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSortFilterProxyModel, Qt, QTimer
-from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
+from collections.abc import Iterable
+
+from PySide6.QtCore import QItemSelection, QModelIndex, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QLineEdit,
+    QSizePolicy,
+    QStackedWidget,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeView,
+    QWidget,
+)
 
 from ..model.node_view import NodeView
+from ..model.search_results import SearchResults
+from ..model.selection import Location, NodeSelection
 from ..model.store_tree import EDITED_ROLE, HEADINGS, KIND_ROLE, StoreTree
 from ..model.workspace import Workspace
 from . import theme
-from .widgets import column, described
+from .search_view import SearchView, Selecting
+from .widgets import ElidedLabel, button, column, described, row
 
 AnyIndex = QModelIndex | QPersistentModelIndex
 _WIDEST_COLUMN = 230
+_FILTER_HELP = """Every word must match. Enter selects all that are found.
+temp: part of a name, an attribute, a type or a codec
+tas_*: a whole name
+units=K, units="deg C", units=deg*: an attribute's value
+units!=K, units!=*: arrays with another value, or none"""
 
 
 class _NodeDelegate(QStyledItemDelegate):
@@ -49,65 +68,114 @@ class _NodeList(QTreeView):
 
 
 class TreePanel(QWidget):
-    def __init__(self, workspace: Workspace, tree: StoreTree) -> None:
+    """The open stores as a tree or, while the filter holds anything, the nodes that match it."""
+
+    def __init__(self, workspace: Workspace, tree: StoreTree, selection: NodeSelection) -> None:
         super().__init__()
-        self._workspace, self._tree = workspace, tree
-        self._is_following = self._is_behind = False
-        self.filter = QLineEdit(placeholderText="Filter…", clearButtonEnabled=True)
-        described(self.filter, "Filter", "Show only nodes whose name, shape, type or codecs contain this")
-        self.filter.textChanged.connect(self._apply_filter)
-        self.proxy = QSortFilterProxyModel(self)
-        self.proxy.setRecursiveFilteringEnabled(True)
-        self.proxy.setAutoAcceptChildRows(True)
-        self.proxy.setFilterCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.proxy.setFilterKeyColumn(-1)
-        self.proxy.setSourceModel(tree)
+        self._workspace, self._tree, self._selection = workspace, tree, selection
+        self._is_following = self._is_behind = self._selects_all = False
+        self.filter = QLineEdit(placeholderText="Find by name, or units=K…", clearButtonEnabled=True)
+        described(self.filter, "Find nodes", _FILTER_HELP)
+        self.results = SearchResults(workspace, self)
+        self.found = SearchView(workspace, self.results, selection, _NodeDelegate(self))
+        self.status = ElidedLabel()
+        self.select_all = button("Select All", "Select every match, to edit them together (Enter)", self.select_matches)
+        self._found_page = QWidget()
+        self._found_page.setLayout(column(row(self.status, self.select_all), self.found))
+        self.select_all.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         # When rows go, the view selects a neighbour, which is no choice of the user's. Connect before it does.
-        self.proxy.rowsAboutToBeRemoved.connect(lambda: self._ignore_selection(True))
-        self.proxy.rowsRemoved.connect(lambda: self._ignore_selection(False))
+        tree.rowsAboutToBeRemoved.connect(lambda: self._ignore_selection(True))
+        tree.rowsRemoved.connect(lambda: self._ignore_selection(False))
         self.view = _NodeList("Stores")
-        self.view.setModel(self.proxy)
-        self.view.selectionModel().selectionChanged.connect(self._row_chosen)
-        self.setLayout(column(self.filter, self.view, margin=2))
-        self._expanding = QTimer(self, singleShot=True, interval=50)
-        self._expanding.timeout.connect(self.view.expandAll)
-        workspace.selected.connect(self._follow_selection)
+        self.view.setModel(tree)
+        self.view.setSelectionMode(QTreeView.SelectionMode.ExtendedSelection)
+        self.view.selectionModel().selectionChanged.connect(self._rows_chosen)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.view)
+        self.pages.addWidget(self._found_page)
+        self.setLayout(column(self.filter, self.pages, margin=2))
+        self.filter.textChanged.connect(self._find)
+        self.filter.returnPressed.connect(self.select_matches)
+        for keys, respond in (("Esc", self.filter.clear), ("Down", self._enter_list)):
+            QShortcut(QKeySequence(keys), self.filter, respond, context=Qt.ShortcutContext.WidgetShortcut)
+        self.results.status_changed.connect(self._show_status)
+        selection.changed.connect(self._follow_selection)
         tree.children_loaded.connect(self._children_loaded)
 
-    def _row_chosen(self) -> None:
-        for index in () if self._is_following else self.view.selectionModel().selectedRows():
-            if location := self._tree.location(self.proxy.mapToSource(index)):
-                self._workspace.select(*location)
+    def begin_search(self) -> None:
+        self.filter.setFocus()
+        self.filter.selectAll()
+
+    def select_matches(self) -> None:
+        """If the search is still running, as soon as it ends."""
+        self._selects_all = self.results.is_busy
+        if not self._selects_all:
+            self.found.select_all_in_store()
+
+    def _find(self, text: str) -> None:
+        self._selects_all = False
+        self.results.find(text)
+        self.pages.setCurrentWidget(self._found_page if text.strip() else self.view)
+        self._follow_selection()
+
+    def _enter_list(self) -> None:
+        (self.view if self.pages.currentWidget() is self.view else self.found).setFocus()
+
+    def _show_status(self) -> None:
+        self.status.setText(self.results.status)
+        self.select_all.setEnabled(self.results.rowCount() > 0)
+        if self._selects_all:
+            self.select_matches()
+
+    def _selected(self) -> list[Location]:
+        spans = self.view.selectionModel().selection().toList()
+        return [at for span in spans for at in self._tree.locations(span.parent(), span.top(), span.bottom())]
+
+    def _rows_chosen(self) -> None:
+        if not self._is_following:
+            self._selection.choose(dict.fromkeys(self._selected()), self._tree.location(self.view.currentIndex()))
+            self._follow_selection()
 
     def _ignore_selection(self, ignore: bool) -> None:
         self._is_following, self._is_behind = ignore, True
 
     def _follow_selection(self) -> None:
-        document = self._workspace.document
-        index = document and self._tree.reveal(document, self._workspace.path)
-        self._is_behind = index is None
-        if index is not None:
-            shown = self.proxy.mapFromSource(index)
+        document, paths = self._workspace.document, self._selection.paths
+        if document is None or self.pages.currentWidget() is not self.view:
+            return
+        current = self._tree.reveal(document, self._workspace.path)
+        if set(self._selected()) == {(document, path) for path in paths}:
+            self._is_behind = False
+            return
+        indexes = [self._tree.reveal(document, path) for path in paths]
+        self._is_behind = current is None or None in indexes
+        if current is not None:
             self._is_following = True
-            self.view.setCurrentIndex(shown)
+            self.view.setCurrentIndex(current)
+            self.view.selectionModel().select(_rows(filter(None, indexes)), Selecting.ClearAndSelect | Selecting.Rows)
             self._is_following = False
-            self.view.scrollTo(shown)
+            self.view.scrollTo(current)
             if not self._workspace.path:
-                self.view.expand(shown)
+                self.view.expand(current)
 
     def _children_loaded(self) -> None:
         if self._is_behind:
             self._follow_selection()
-        if self.filter.text():
-            self._expanding.start()
         self.view.fit_columns()
 
-    def _apply_filter(self, text: str) -> None:
-        self._tree.load_everything(bool(text))
-        self.proxy.setFilterFixedString(text.strip())
-        self._follow_selection()
-        if text:
-            self._expanding.start()
+
+def _rows(indexes: Iterable[QModelIndex]) -> QItemSelection:
+    """Neighbours as one range, since Qt goes through the ranges for every cell that it paints."""
+    runs: list[list[QModelIndex]] = []
+    for index in indexes:
+        if runs and index.row() == runs[-1][1].row() + 1 and index.parent() == runs[-1][1].parent():
+            runs[-1][1] = index
+        else:
+            runs.append([index, index])
+    selection = QItemSelection()
+    for first, last in runs:
+        selection.select(first, last)
+    return selection
 
 
 class GroupOverview(_NodeList):

@@ -1,4 +1,4 @@
-"""The current node's attributes, with nested JSON as branches. Each edit stages a change."""
+"""The selected nodes' attributes, with nested JSON as branches. Each edit stages one step of undo."""
 
 import copy
 from collections.abc import Sequence
@@ -7,19 +7,26 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 
-from ..io import Change, DeleteAttribute, Refusal, RenameAttribute, SetAttribute, jsontext
+from ..io import Change, DeleteAttribute, Node, Refusal, RenameAttribute, SetAttribute, jsontext
 from ..io.attributes.parsing import implied_type, parse_as
 from ..io.attributes.value import JSON_TYPES, Attribute
+from ..io.errors import shown_path
 from ..io.record import Record
+from ..io.search import holders
+from .background import Latest
 from .node_view import NodeView
+from .selection import NodeSelection
+from .shared_attributes import SharedAttribute, shared_attributes
 from .text import one_line, tooltip
 from .value_table import AnyIndex
 from .workspace import Workspace
 
 NAME, TYPE, VALUE = range(3)
 EDITED_ROLE = Qt.ItemDataRole.UserRole + 1
+MIXED_ROLE = Qt.ItemDataRole.UserRole + 2
 _KEY_ROLE = Qt.ItemDataRole.UserRole
 _NESTED_ROWS = 1000
+_NODES_ASKED = 200
 
 Route = tuple[Any, ...]
 """An attribute's name, then the keys and positions that lead into its JSON."""
@@ -29,23 +36,37 @@ class AttributeTree(QStandardItemModel):
     refused = Signal(str)
     refilled = Signal()
 
-    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+    def __init__(self, workspace: Workspace, selection: NodeSelection, parent: QObject) -> None:
         super().__init__(0, 3, parent)
         self.setHorizontalHeaderLabels(["Name", "Type", "Value"])
-        self._workspace = workspace
+        self._workspace, self._selection, self._loader = workspace, selection, Latest()
         self.view: NodeView | None = None
+        self.paths: list[str] = []
+        """The nodes that the rows are of."""
         self._entries: list[tuple[Route, Attribute]] = []
+        self._shared: dict[str, SharedAttribute] = {}
         workspace.view_changed.connect(self._refill)
+        selection.changed.connect(self._selection_changed)
 
     @property
     def is_editable(self) -> bool:
-        return self.view is not None and not self.view.node.record.problem
+        if len(self.paths) > 1:
+            return self.paths == self._selection.paths
+        return self.view is not None and not self.view.node.record.problem and len(self._selection.paths) <= 1
 
     @property
-    def _record(self) -> Record:
+    def _nodes(self) -> list[Node]:
         """With every change staged so far, even one that the rows do not show yet."""
         assert self.view
-        return self.view.document.preview[self.view.path].record
+        return [self.view.document.preview[path] for path in self.paths]
+
+    def _holder(self, name: str = "") -> Record:
+        return holders(self._nodes, name)[0].record
+
+    def variety(self, route: Route) -> str:
+        """How the nodes' values of an attribute differ; empty if they do not."""
+        shared = self._shared.get(route[0])
+        return shared.summary if shared and len(shared.texts) > 1 else ""
 
     def route(self, index: AnyIndex) -> Route:
         return self._entry(index)[0] if index.isValid() else ()
@@ -54,30 +75,40 @@ class AttributeTree(QStandardItemModel):
         return self._entry(index)[1]
 
     def types(self, route: Route = ()) -> tuple[str, ...]:
-        return JSON_TYPES if len(route) > 1 else self._record.factory.attributes.types(self._record)
+        record = self._holder()
+        return JSON_TYPES if len(route) > 1 else record.factory.attributes.types(record)
 
     def implied_type(self, name: str) -> str | None:
-        return implied_type(self._record, name)
+        """None also if the nodes' own rules do not agree on one."""
+        kinds = {implied_type(node.record, name) for node in self._nodes[:_NODES_ASKED]}
+        return kinds.pop() if len(kinds) == 1 else None
 
     @staticmethod
     def long_text(attribute: Attribute) -> str:
         return jsontext.dumps(attribute.plain, "  ") if attribute.type == "json" else attribute.text
 
     def add(self, name: str, text: str, kind: str | None) -> None:
-        if name in self._record.attributes:
-            raise Refusal(f"{name} exists already. Edit it, or choose another name.")
-        self._stage([SetAttribute(self._record.path, name, text, kind)])
+        if name in (record := self._holder(name)).attributes:
+            where = f" in {shown_path(record.path)}" * (len(self.paths) > 1)
+            raise Refusal(f"{name} exists already{where}. Edit it, or choose another name.")
+        self._stage([SetAttribute(path, name, text, kind) for path in self.paths])
 
     def edit(self, route: Route, name: str | None = None, text: str | None = None, kind: str | None = None) -> None:
-        """Rename, give a new value, or both. Raises a Refusal."""
-        path, changes = self._record.path, []
+        """Rename, retype or give a new value. Raises a Refusal.
+
+        A value goes to every node, which reads it by its own rules. The rest applies to those that have the attribute.
+        """
         if route[1:]:
             self._edit_nested(route, name, text, kind)
             return
-        if name is not None and name != route[0]:
-            changes.append(RenameAttribute(path, route[0], name))
+        old, having = route[0], holders(self._nodes, route[0])
+        new = old if name is None else name
+        changes: list[Change] = [RenameAttribute(node.path, old, new) for node in having if new != old]
         if text is not None:
-            changes.append(SetAttribute(path, route[0] if name is None else name, text, kind))
+            changes += [SetAttribute(path, new, text, kind) for path in self.paths]
+        elif kind is not None:
+            own = ((node.path, node.factory.attributes.understood(node.record, old)) for node in having)
+            changes += [SetAttribute(path, new, attribute.text, kind) for path, attribute in own]
         self._stage(changes)
 
     def delete(self, routes: Sequence[Route]) -> None:
@@ -87,27 +118,26 @@ class AttributeTree(QStandardItemModel):
         for route in sorted((r for r in routes if r[0] not in whole), key=lambda r: [(str(type(k)), k) for k in r])[
             ::-1
         ]:
-            values.setdefault(route[0], copy.deepcopy(self._record.attributes[route[0]].value))
+            values.setdefault(route[0], copy.deepcopy(self._holder(route[0]).attributes[route[0]].value))
             del _follow(values, route[:-1])[route[-1]]
-        path = self._record.path
-        changes: list[Change] = [SetAttribute(path, name, Attribute.from_json(v)) for name, v in values.items()]
-        self._stage(changes + [DeleteAttribute(path, name) for name in whole])
+        deletions = [DeleteAttribute(node.path, name) for name in whole for node in holders(self._nodes, name)]
+        self._stage([*self._replacements(values), *deletions])
 
     def data(self, index: AnyIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role != Qt.ItemDataRole.EditRole or not index.isValid():
             return super().data(index, role)
         route, attribute = self._entry(index)
-        return (str(route[-1]), attribute.type, attribute.text)[index.column()]
+        return (str(route[-1]), attribute.type, "" if self.variety(route) else attribute.text)[index.column()]
 
     def setData(self, index: AnyIndex, value: Any, role: int = Qt.ItemDataRole.EditRole) -> bool:
-        if role != Qt.ItemDataRole.EditRole or value == self.data(index, role):
+        if role != Qt.ItemDataRole.EditRole or value == self.data(index, role) or not self.is_editable:
             return False
         route, attribute = self._entry(index)
         try:
             if index.column() == NAME:
                 self.edit(route, name=value.strip())
             elif index.column() == TYPE:
-                self.edit(route, text=attribute.text, kind=value)
+                self.edit(route, text=attribute.text if route[1:] else None, kind=value)
             else:
                 self.edit(route, text=value)
         except Refusal as refusal:
@@ -121,10 +151,19 @@ class AttributeTree(QStandardItemModel):
     def _stage(self, changes: Sequence[Change]) -> None:
         assert self.view
         if changes:
-            self.view.document.stage(changes)
+            steps, count = dict.fromkeys(change.summary for change in changes), len({change.path for change in changes})
+            self.view.document.stage(changes, ", ".join(steps) + f" on {count:,} nodes" * (count > 1))
+
+    def _replacements(self, values: dict[str, Any]) -> list[Change]:
+        """JSON has branches only where all nodes that have it agree, so one new value serves them all."""
+        return [
+            SetAttribute(node.path, name, Attribute.from_json(value))
+            for name, value in values.items()
+            for node in holders(self._nodes, name)
+        ]
 
     def _edit_nested(self, route: Route, name: str | None, text: str | None, kind: str | None) -> None:
-        values = {route[0]: copy.deepcopy(self._record.attributes[route[0]].value)}
+        values = {route[0]: copy.deepcopy(self._holder(route[0]).attributes[route[0]].value)}
         holder, key = _follow(values, route[:-1]), route[-1]
         if text is not None:
             present = Attribute.from_json(holder[key])
@@ -138,18 +177,41 @@ class AttributeTree(QStandardItemModel):
             if name in holder:
                 raise Refusal(f"{name} exists already in {route[0]}.")
             _follow(values, route[:-2])[route[-2]] = {name if k == key else k: v for k, v in holder.items()}
-        self._stage([SetAttribute(self._record.path, route[0], Attribute.from_json(values[route[0]]))])
+        self._stage(self._replacements(values))
+
+    def _selection_changed(self) -> None:
+        view = self._workspace.view
+        if view and (view.document, view.path) == (self._workspace.document, self._workspace.path):
+            self._refill()  # else the node's view is on its way, and will
 
     def _refill(self) -> None:
+        self._loader.cancel()
+        view, paths = self._workspace.view, self._selection.paths
+        if view is None or len(paths) <= 1 or view.document is not self._workspace.document:
+            self._show(view, [view.path] if view else [], shared_attributes([view.node] if view else []))
+            return
+        preview = view.document.preview
+        self._loader.request(
+            lambda _: shared_attributes([preview[path] for path in paths]),
+            lambda shared: self._show(view, paths, shared),
+            self.refused.emit,
+        )
+
+    def _show(self, view: NodeView | None, paths: list[str], attributes: dict[str, SharedAttribute]) -> None:
         self.removeRows(0, self.rowCount())
-        self.view, self._entries = self._workspace.view, []
-        if self.view:
-            record = self.view.node.record
-            for name, stored in record.attributes.items():
-                row = self._row((name,), record.factory.attributes.understood(record, name))
-                for item in row:
-                    item.setData(stored.stored_as != name, EDITED_ROLE)
-                self.appendRow(row)
+        self.view, self.paths, self._entries, self._shared = view, paths, [], attributes
+        for name, shared in attributes.items():
+            row = self._row((name,), shared.first)
+            if len(shared.types) > 1:
+                row[TYPE].setText("mixed")
+                row[TYPE].setToolTip(tooltip(", ".join(shared.types)))
+            if shared.summary:
+                row[VALUE].setText(one_line(shared.summary))
+                row[VALUE].setToolTip(tooltip(shared.details))
+            for item in row:
+                item.setData(shared.is_edited, EDITED_ROLE)
+                item.setData(bool(shared.summary), MIXED_ROLE)
+            self.appendRow(row)
         self.refilled.emit()
 
     def _row(self, route: Route, attribute: Attribute) -> list[QStandardItem]:
@@ -159,7 +221,7 @@ class AttributeTree(QStandardItemModel):
         items[NAME].setToolTip(tooltip(str(route[-1])))
         items[VALUE].setToolTip(tooltip(attribute.text))
         items[NAME].setEditable(isinstance(route[-1], str))
-        value = attribute.value if attribute.type == "json" else None
+        value = attribute.value if attribute.type == "json" and not self.variety(route) else None
         children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
         for key, child in children:
             if len(self._entries) > _NESTED_ROWS:

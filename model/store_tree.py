@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, Qt, Signal
 
 from ..io import Array, Group, Node, Store, paths
+from ..io.changes.base import node_differences
 from ..io.errors import shown_path
 from ..io.progress import Progress
 from ..io.summary import columns
@@ -62,13 +63,15 @@ class StoreTree(QAbstractItemModel):
         self._items: dict[int, _Item] = {}
         self._by_path: dict[tuple[Document, str], _Item] = {}
         self._roots: list[_Item] = []
-        self._loads_everything = False
         workspace.opened.connect(self._add)
         workspace.closing.connect(self._remove)
 
     def location(self, index: AnyIndex) -> tuple[Document, str] | None:
         item = self._items.get(index.internalId()) if index.isValid() else None
         return item and (item.document, item.row.path)
+
+    def locations(self, parent: AnyIndex, first: int, last: int) -> list[tuple[Document, str]]:
+        return [(item.document, item.row.path) for item in self._children(parent)[first : last + 1]]
 
     def reveal(self, document: Document, path: str) -> QModelIndex | None:
         """A node's index. None while a group above it is loading; `children_loaded` says when to ask again."""
@@ -77,12 +80,6 @@ class StoreTree(QAbstractItemModel):
                 self._fetch(item)
         item = self._by_path.get((document, path))
         return item and self._index(item)
-
-    def load_everything(self, wanted: bool) -> None:
-        """A filter can only find what is loaded."""
-        self._loads_everything = wanted
-        for item in list(self._items.values()) if wanted else ():
-            self._fetch(item)
 
     def index(self, row: int, column: int, parent: AnyIndex = _ROOT) -> QModelIndex:
         children = self._children(parent)
@@ -120,15 +117,14 @@ class StoreTree(QAbstractItemModel):
         if role == Qt.ItemDataRole.DisplayRole:
             name = (paths.name(row.path) or document.name) + " …" * (item.children is None and item.loader.is_busy)
             return one_line((name, *row.columns)[index.column()], 200)
-        badge = document.badges.get(row.path)
         if role == KIND_ROLE:
-            marked = "error" if row.problem else badge.severity if badge and badge.severity != "note" else None
-            return marked or ("group" if row.is_group else "array")
+            return node_kind(document, row.path, row.is_group, bool(row.problem))
         if role == EDITED_ROLE:
-            return any(not row.path or difference.path == row.path for difference in document.differences[:1000])
+            return is_edited(document, row.path)
         if role == Qt.ItemDataRole.ToolTipRole:
             facts = [f"{heading}: {text}" for heading, text in zip(HEADINGS[1:], row.columns, strict=True) if text]
             where = shown_path(row.path) if row.path else str(document.location)
+            badge = document.badges.get(row.path)
             lines = [where, *([] if row.is_group else facts), row.problem, badge and badge.text]
             return tooltip("\n".join(filter(None, lines)))
         return None
@@ -202,8 +198,6 @@ class StoreTree(QAbstractItemModel):
         else:
             self._replace_children(item, rows)
         self._repaint(item)
-        for child in (item.children or ()) if self._loads_everything else ():
-            self._fetch(child)
         self.children_loaded.emit()
 
     def _replace_children(self, item: _Item, rows: list[Row]) -> None:
@@ -228,6 +222,20 @@ class StoreTree(QAbstractItemModel):
             self.dataChanged.emit(self._index(item), self._index(item, len(HEADINGS) - 1))
             if item.children:
                 self.dataChanged.emit(self._index(item.children[0]), self._index(item.children[-1], len(HEADINGS) - 1))
+
+
+def node_kind(document: Document, path: str, is_group: bool, is_broken: bool) -> str:
+    """The name of its icon."""
+    badge = document.badges.get(path)
+    marked = "error" if is_broken else badge.severity if badge and badge.severity != "note" else None
+    return marked or ("group" if is_group else "array")
+
+
+def is_edited(document: Document, path: str) -> bool:
+    """The root stands for the whole store."""
+    if not path or not document.preview.changes_at(path):
+        return not path and bool(document.differences)
+    return any(node_differences(document.preview.stored_record(path), document.preview[path].record))
 
 
 def _rows(preview: Store, path: str, progress: Progress) -> tuple[Row, list[Row]]:

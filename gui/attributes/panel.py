@@ -2,8 +2,10 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
-from ...model.attribute_tree import EDITED_ROLE, NAME, TYPE, VALUE, AttributeTree, Route
+from ...model.attribute_tree import EDITED_ROLE, MIXED_ROLE, NAME, TYPE, VALUE, AttributeTree, Route
 from ...model.node_view import NodeView
+from ...model.selection import NodeSelection
+from ...model.text import one_line
 from ...model.vocabulary import Refusal
 from ...model.workspace import Workspace
 from ..widgets import Notice, button, column, row
@@ -14,9 +16,9 @@ _LONGEST_INLINE = 200
 
 
 class AttributePanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, selection: NodeSelection) -> None:
         super().__init__()
-        self.model = AttributeTree(workspace, self)
+        self.model = AttributeTree(workspace, selection, self)
         self._shown: NodeView | None = None
         self._expanded: set[Route] = set()
         self._current: Route = ()
@@ -30,7 +32,7 @@ class AttributePanel(QWidget):
         self.view.expanded.connect(lambda index: self._expanded.add(self.model.route(index)))
         self.view.collapsed.connect(lambda index: self._expanded.discard(self.model.route(index)))
         self.view.selectionModel().selectionChanged.connect(self._selection_changed)
-        self.notice = Notice()
+        self.scope, self.notice = Notice(), Notice()
 
         self.add_action = QAction("&Add Attribute…", self, shortcut=QKeySequence("Ctrl+Shift+A"))
         self.edit_action = QAction("&Edit Attribute…", self)
@@ -47,26 +49,31 @@ class AttributePanel(QWidget):
         )
         self.delete_button = button("Delete", "Delete the selected attributes", self.delete_action.trigger)
         buttons = row(self.add_button, self.edit_button, self.delete_button)
-        self.setLayout(column(self.view, self.notice, buttons, margin=2, stretch=self.view))
+        self.setLayout(column(self.scope, self.view, self.notice, buttons, margin=2, stretch=self.view))
         self.model.refused.connect(self.notice.say)
         self.model.refilled.connect(self._refilled)
+        selection.changed.connect(self._enable)
         self._enable()
 
     def add(self) -> None:
-        self._open(AttributeDialog(self, "Add attribute", self.model.types(), self.model.implied_type, self.model.add))
+        title = f"Add attribute{self._of_many('to')}"
+        self._open(AttributeDialog(self, title, self.model.types(), self.model.implied_type, self.model.add))
 
     def edit(self, index: AnyIndex) -> None:
         route, attribute = self.model.route(index), self.model.attribute(index)
 
         def apply(name: str, text: str, kind: str | None) -> None:
-            changed = text != shown_text or kind not in (None, attribute.type)
-            self.model.edit(route, name if name != str(route[-1]).strip() else None, text if changed else None, kind)
+            is_new = text != shown_text or (bool(route[1:]) and kind not in (None, attribute.type))
+            self.model.edit(route, name if name != str(route[-1]).strip() else None, text if is_new else None, kind)
 
         implied = self.model.implied_type if len(route) == 1 else lambda _: attribute.type
-        dialog = AttributeDialog(self, "Edit attribute", self.model.types(route), implied, apply)
+        dialog = AttributeDialog(self, f"Edit attribute{self._of_many('of')}", self.model.types(route), implied, apply)
         dialog.name.setText(str(route[-1]))
         dialog.name.setEnabled(isinstance(route[-1], str))
-        dialog.value.setPlainText(self.model.long_text(attribute))
+        if variety := self.model.variety(route):
+            dialog.value.setPlaceholderText(one_line(f"Now {variety}. Type one value for all, or leave this empty."))
+        else:
+            dialog.value.setPlainText(self.model.long_text(attribute))
         shown_text = dialog.value.toPlainText()
         dialog.value.setFocus()
         self._open(dialog)
@@ -76,6 +83,9 @@ class AttributePanel(QWidget):
             self.model.delete([self.model.route(index) for index in self.view.selectionModel().selectedRows()])
         except Refusal as refusal:
             self.notice.say(str(refusal))
+
+    def _of_many(self, word: str) -> str:
+        return f" {word} {len(self.model.paths):,} nodes" * (len(self.model.paths) > 1)
 
     @staticmethod
     def _open(dialog: AttributeDialog) -> None:
@@ -103,6 +113,10 @@ class AttributePanel(QWidget):
             self._expanded, self._current = set(), ()
         self._shown = view
         self.notice.say("")
+        count = len(self.model.paths)
+        self.scope.say(
+            f"{count:,} nodes are selected. Double-click a value to set it on all of them." * (count > 1), False
+        )
         self._restore(QModelIndex(), self._current)
         self.view.setRootIsDecorated(any(self.model.item(at).hasChildren() for at in range(self.model.rowCount())))
         for at in (NAME, TYPE):
@@ -129,6 +143,7 @@ class _Delegate(QStyledItemDelegate):
         super().initStyleOption(option, index)
         font = option.font
         font.setBold(bool(index.data(EDITED_ROLE)))
+        font.setItalic(bool(index.data(MIXED_ROLE)))
         option.font = font
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: AnyIndex) -> QWidget:

@@ -79,7 +79,7 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
         if before != after:
             yield Difference(stored.path, "dimension names", before, after, "metadata")
     if stored.encoding and edited.encoding and encoding_changed(stored, edited):
-        before, after = _described(stored.encoding.spec), _described(edited.encoding.spec)
+        before, after = described_encoding(stored.encoding.spec), described_encoding(edited.encoding.spec)
         effect = "re-encode" if edited.reencoding else "relabel"
         changed = [subject for subject in before if before[subject] != after[subject]]
         for subject in changed:
@@ -128,7 +128,7 @@ def _attribute(record: Record, name: str) -> Attribute | None:
     return record.factory.attributes.understood(record, name) if name in record.attributes else None
 
 
-def _described(spec: ArraySpec) -> dict[str, str]:
+def described_encoding(spec: ArraySpec) -> dict[str, str]:
     return {
         "shape": shape_text(spec.shape),
         "type": dtypes.type_name(spec.dtype),

@@ -25,7 +25,7 @@ def carry_images(nodes: Mapping[str, Portable], target: Factory, notes: list[str
             _add_geometry(node, target)
         elif node.spec is None and target.ome_version:
             _describe_pyramid(node, nodes, notes)
-            _respell(node, target.ome_version, notes)
+            respell_ome(node, target.ome_version, notes)
 
 
 def _add_geometry(node: Portable, target: Factory) -> None:
@@ -80,7 +80,7 @@ def _describe_pyramid(group: Portable, nodes: Mapping[str, Portable], notes: lis
     group.adjust("pyramid", "is described as an OME image", "that is where zarr tools look for axes and voxel size")
 
 
-def _respell(group: Portable, version: str, notes: list[str]) -> None:
+def respell_ome(group: Portable, version: str, notes: list[str]) -> None:
     values = copy.deepcopy({name: attribute.plain for name, attribute in group.attributes.items()})
     nested = values.get("ome")
     if version == "0.4" and isinstance(nested, dict) and nested.get("version") == "0.5":

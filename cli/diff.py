@@ -1,0 +1,81 @@
+import sys
+
+import click
+
+from ..io.comparing import Comparison, Criteria, Tolerance, Verdict, compare
+from ..io.comparing.report import Line, comparison_facts, node_lines, node_name, side_name, summary
+from ..io.nodes import find_node
+from ..io.text import shortened
+from .common import json_option, memory_option, node_option, open_for_reading
+from .output import complain, say, say_json, shown_progress
+
+_MARKS = {Verdict.IDENTICAL: "=", Verdict.EQUIVALENT: "~", Verdict.DIFFERENT: "!", Verdict.UNKNOWN: "?"}
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@node_option
+@click.option("--node-b", metavar="PATH", help="The node in B, if it is not the same as in A.")
+@click.option("--stored", is_flag=True, help="Compare values as they are stored: not masked, unpacked or made times.")
+@click.option("--atol", metavar="NUMBER", default="", help="Numbers this close count as equal.")
+@click.option("--rtol", metavar="NUMBER", default="", help="The same, as a share of the larger of the two.")
+@click.option("--no-values", is_flag=True, help="Compare only metadata.")
+@click.option("--no-attributes", is_flag=True, help="Leave attributes out.")
+@click.option("--strict", is_flag=True, help="Exit with 1 also if only the encoding differs.")
+@click.option("--quick", is_flag=True, help="Do not decode chunks whose bytes are the same, nor find damage in them.")
+@click.option("--picture", metavar="FILE.png", help="Draw A, B and B − A where they differ most. Needs no display.")
+@memory_option
+@json_option
+def diff(
+    a: str,
+    b: str,
+    node: str,
+    node_b: str | None,
+    stored: bool,
+    atol: str,
+    rtol: str,
+    no_values: bool,
+    no_attributes: bool,
+    strict: bool,
+    quick: bool,
+    picture: str | None,
+    memory: int,
+    as_json: bool,
+) -> None:
+    """Compare two stores, groups or arrays, in any formats.
+
+    Lines are marked ! (the meaning differs), ~ (only the encoding does), = (equal) or ? (could not be read).
+    Exit status 0 means the same in meaning, 1 different, and 2 that something could not be read.
+    """
+    criteria = Criteria(not stored, Tolerance.parse(atol, rtol), not no_values, not no_attributes, quick)
+    with open_for_reading(a) as first, open_for_reading(b) as second:
+        tops = find_node(first, node), find_node(second, node if node_b is None else node_b)
+        with shown_progress() as progress:
+            comparison = compare(*tops, criteria, progress, memory)
+        if as_json:
+            say_json(comparison_facts(comparison))
+        else:
+            _say_comparison(comparison)
+    if comparison.verdict == Verdict.UNKNOWN:
+        complain("some of it could not be read, so the comparison is incomplete. `chunkscope check --deep` says more.")
+        sys.exit(2)
+    sys.exit(0 if comparison.is_same and not (strict and comparison.verdict) else 1)
+
+
+def _say_comparison(comparison: Comparison) -> None:
+    say(f"A: {side_name(comparison.a)}")
+    say(f"B: {side_name(comparison.b)}")
+    for node in comparison.nodes:
+        lines = node_lines(node)
+        if node.verdict or len(lines) > 1:
+            say(node_name(node))
+            for line in lines:
+                say(f"  {_MARKS[line.verdict]} {line.subject}: {_detail(line)}")
+    say(summary(comparison))
+
+
+def _detail(line: Line) -> str:
+    if not (line.a or line.b):
+        return line.remark
+    return f"{shortened(line.a, 200)} → {shortened(line.b, 200)}" + f"  ({line.remark})" * bool(line.remark)

@@ -1,0 +1,122 @@
+"""The nodes of all open stores that match a search, each with the reason."""
+
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
+
+from ..io import Array
+from ..io.errors import shown_path
+from ..io.progress import Progress
+from ..io.search import Query, search
+from ..io.text import counted
+from .background import Latest
+from .document import Document
+from .selection import Location
+from .store_tree import EDITED_ROLE, KIND_ROLE, is_edited, node_kind
+from .text import one_line, tooltip
+from .value_table import AnyIndex
+from .workspace import Workspace
+
+_HEADINGS = ("Node", "Matches by")
+_ROOT = QModelIndex()
+
+
+class _Hit(NamedTuple):
+    document: Document
+    path: str
+    is_group: bool
+    is_broken: bool
+    why: str
+
+
+class SearchResults(QAbstractTableModel):
+    status_changed = Signal()
+
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace, self._loader = workspace, Latest()
+        self._hits: list[_Hit] = []
+        self._text = ""
+        self.status = ""
+        workspace.opened.connect(self._watch)
+        workspace.closing.connect(self._drop)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._loader.is_busy
+
+    @property
+    def locations(self) -> list[Location]:
+        return [(hit.document, hit.path) for hit in self._hits]
+
+    def find(self, text: str) -> None:
+        self._text = text.strip()
+        self._run(set())
+
+    def rowCount(self, parent: AnyIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._hits)
+
+    def columnCount(self, parent: AnyIndex = _ROOT) -> int:
+        return len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        is_heading = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return _HEADINGS[section] if is_heading else None
+
+    def data(self, index: AnyIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        document, path, is_group, is_broken, why = self._hits[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            is_named = len(self._workspace.documents) > 1 or not path
+            name = f"{document.name}/{path}".rstrip("/") if is_named else path
+            return one_line((name, why)[index.column()], 200)
+        if role == KIND_ROLE:
+            return node_kind(document, path, is_group, is_broken)
+        if role == EDITED_ROLE:
+            return is_edited(document, path)
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(f"{document.name} {shown_path(path)}\n{why}")
+        return None
+
+    def _watch(self, document: Document) -> None:
+        for signal in (document.changed, document.reopened):
+            signal.connect(lambda *_: self._run(set(self.locations)))
+        self._run(set())
+
+    def _drop(self, document: Document) -> None:
+        self._show([hit for hit in self._hits if hit.document is not document])
+        self._run(set(self.locations))
+
+    def _run(self, kept: set[Location]) -> None:
+        """Nodes in `kept` stay listed when an edit ends their match, so that they do not vanish as they are mended."""
+        self._loader.cancel()
+        if not self._text:
+            self._show([])
+            return
+        query, previews = Query(self._text), [(document, document.preview) for document in self._workspace.documents]
+
+        def work(progress: Progress) -> list[_Hit]:
+            hits = []
+            for document, preview in previews:
+                reasons = {match.node.path: match.why for match in search(preview.root, query, progress)}
+                for node in preview.walk():
+                    if node.path in reasons or (document, node.path) in kept:
+                        why = reasons.get(node.path, "no longer matches")
+                        hits.append(_Hit(document, node.path, not isinstance(node, Array), bool(node.problem), why))
+            return hits
+
+        self._loader.request(work, self._show, self._say)
+        self._say("Searching…")
+
+    def _show(self, hits: list[_Hit]) -> None:
+        if hits and [hit[:2] for hit in hits] == self.locations:
+            self._hits = hits
+            self.dataChanged.emit(self.index(0, 0), self.index(len(hits) - 1, len(_HEADINGS) - 1))
+        else:
+            self.beginResetModel()
+            self._hits = hits
+            self.endResetModel()
+        self._say(f"{counted(len(hits), 'node')} found" if hits else "Nothing matches")
+
+    def _say(self, status: str) -> None:
+        self.status = status
+        self.status_changed.emit()
