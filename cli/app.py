@@ -23,6 +23,10 @@ COMMANDS = {
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows click expands wildcards and variables in every word, which suits only lists of stores.
+        return super().main(*args, windows_expand_args=sys.argv[1:2] in (["check"], ["view"]), **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -248,7 +248,8 @@ class _Walk:
         )
         changes = self._pairing.compare(*blocks).outcome.change
         change = None if changes is None or np.isnan(changes).all() else changes.item()
-        if all(isinstance(value, np.integer) for value in values) and self._sides[0].clock == self._sides[1].clock:
+        are_counts = all(isinstance(value, np.integer) and value.dtype.kind != "m" for value in values)
+        if change and are_counts and self._sides[0].clock == self._sides[1].clock:
             change = int(values[1]) - int(values[0])
         return Sample(index[: self._sides[0].rank], a, b, change)
 
