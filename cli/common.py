@@ -7,7 +7,8 @@ import click
 
 from ..io import Change, EncodingRequest, Store, differences, open_store, save
 from ..io.errors import shown_path
-from ..io.formats.detect import local_path
+from ..io.formats.detect import local_path, parse_location
+from ..io.remote.url import Access, Location, is_url
 from ..io.saving.as_copy import save_copy
 from ..io.saving.destination import check_destination
 from ..io.saving.history import History, interrupted_store
@@ -17,7 +18,45 @@ from ..io.text import byte_size, shortened
 from ..io.transfer.copy import DEFAULT_MEMORY, parse_memory
 from .output import complain, say, shown_progress
 
-store_argument = click.argument("store")
+_ACCESS = "chunkscope.access"
+
+
+def _access_option(name: str, **settings: Any) -> Callable[..., Any]:
+    def keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+        if value is not None and value is not False:
+            context.meta.setdefault(_ACCESS, {})[option.name] = value
+
+    return click.option(name, expose_value=False, callback=keep, **settings)
+
+
+_ACCESS_OPTIONS = (
+    _access_option("--endpoint", metavar="URL", help="For a bucket: its server, if that is not the provider's own."),
+    _access_option("--region", metavar="NAME", help="For S3: the region, if the server does not tell it."),
+    _access_option("--profile", metavar="NAME", help="For S3: the AWS profile to take credentials from."),
+    _access_option("--account", metavar="NAME", help="For Azure: the storage account."),
+    _access_option("--anonymous", is_flag=True, help="For a URL: send no credentials."),
+    _access_option("--instance-credentials", is_flag=True, help="Let a cloud machine's metadata address give them."),
+    _access_option("--forbidden-is-missing", is_flag=True, help="Read a key that is refused with 403 as missing."),
+    _access_option("--timeout", type=float, metavar="SECONDS", help="How long a server may be silent. Default: 20."),
+)
+
+
+def access_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """They reach the command through `located`, not as parameters."""
+    for option in reversed(_ACCESS_OPTIONS):
+        command = option(command)
+    return command
+
+
+def located(text: str) -> Location:
+    """Print this rather than the text, which may hold a password."""
+    return parse_location(text, Access(**click.get_current_context().meta.get(_ACCESS, {})))
+
+
+def store_argument(command: Callable[..., Any]) -> Callable[..., Any]:
+    return click.argument("store")(access_options(command))
+
+
 node_option = click.option(
     "--node", metavar="PATH", default="", help="A group or array in the store. Default: the root."
 )
@@ -65,14 +104,14 @@ def encoding_request(options: dict[str, Any]) -> EncodingRequest:
 
 
 def open_for_reading(location: str) -> Store:
-    store = open_store(location)
+    store = open_store(located(location))
     if interrupted_store(store.location) == store.location:
         complain(f"a save to {store.location} was interrupted. `chunkscope revert` makes the store whole.")
     return store
 
 
 def open_for_writing(location: str, dry_run: bool) -> Store:
-    if not dry_run and recover(History(store_root(location))):
+    if not (dry_run or is_url(location)) and recover(History(store_root(location))):
         say("An interrupted save was undone first.")
     return open_for_reading(location)
 

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import dtypes, paths
+from .cached import cached_property
 from .conventions.cf import Meaning
 from .conventions.ome import find_multiscale
 from .engine.cache import ChunkCache

@@ -7,10 +7,11 @@ from . import paths
 from .engine.source import Source
 from .errors import BadMetadata, NodeNotFound, NotAStore, Refusal, explain, shown_path
 from .formats.backend import Backend
-from .formats.detect import find_store, local_path, open_backend
+from .formats.detect import find_store, open_backend, parse_location
 from .formats.factory import ArrayAttributes
 from .nodes import Array, BrokenNode, Group, Node
 from .record import Record
+from .remote.url import Access, Location, Url
 from .saving.history import History, interrupted_store
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Store:
             self._changes_at.setdefault(change.path, []).append(change)
 
     @property
-    def location(self) -> Path:
+    def location(self) -> Location:
         return self.backend.location
 
     @property
@@ -55,7 +56,7 @@ class Store:
 
     @property
     def history(self) -> History:
-        return History(self.location)
+        return History(_saved_in_place(self.location))
 
     def __getitem__(self, path: str) -> Any:
         path = paths.normalise(path)
@@ -164,9 +165,11 @@ class Store:
         return f"<Store {str(self.location)!r}, {self.backend.factory.title}>"
 
 
-def open_store(location: str | os.PathLike[str]) -> Store:
-    """Open the store at a path, or the store that the path lies inside."""
-    path = local_path(location)
+def open_store(location: str | os.PathLike[str] | Url, access: Access | None = None) -> Store:
+    """Open the store at a path or URL, or the store that it lies inside. `access` is for a URL."""
+    path = parse_location(location, access)
+    if isinstance(path, Url):
+        return _open_url(path)
     try:
         found = find_store(path)
         store = Store(open_backend(found))
@@ -183,7 +186,26 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     return store
 
 
-def store_root(location: str | os.PathLike[str]) -> Path:
+def _open_url(url: Url) -> Store:
+    from .formats.detect_remote import open_remote
+
+    backend, asked = open_remote(url)
+    store = Store(backend)
+    try:
+        store.opened_at = next(node for node in (asked, *paths.ancestors(asked)) if node in store)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def store_root(location: str | os.PathLike[str] | Url) -> Path:
     """The file or folder that a path's history belongs to, even while an interrupted save hides its format."""
-    path = local_path(location)
+    path = _saved_in_place(parse_location(location))
     return interrupted_store(path) or find_store(path).root
+
+
+def _saved_in_place(location: Location) -> Path:
+    if isinstance(location, Url):
+        raise Refusal(f"{location} is remote and read-only, so it has no saves. Its edits are saved as a copy.")
+    return location

@@ -13,7 +13,8 @@ from ..io.changes import Difference, differences
 from ..io.changes.planning import relabel_doubt
 from ..io.commands import change_commands
 from ..io.engine.grid import Index
-from ..io.saving.history import History, interrupted_store
+from ..io.remote.url import Location
+from ..io.saving.history import interrupted_store
 from ..io.text import byte_size
 from .background import off_thread
 from .jobs import Jobs
@@ -30,7 +31,7 @@ class Opened(NamedTuple):
     is_interrupted: bool
 
     @classmethod
-    def at(cls, location: str | Path) -> "Opened":
+    def at(cls, location: str | Location) -> "Opened":
         store = open_store(location)
         return cls(store, interrupted_store(store.location) == store.location)
 
@@ -56,7 +57,7 @@ class Document(QObject):
         self.damaged_chunks: dict[str, set[Index]] = {}
 
     @property
-    def location(self) -> Path:
+    def location(self) -> Location:
         return self.store.location
 
     @property
@@ -118,7 +119,7 @@ class Document(QObject):
 
     async def revert(self) -> str:
         with self.busy():
-            reverted = await self.jobs.run(f"Revert {self.name}", lambda _: History(self.location).revert())
+            reverted = await self.jobs.run(f"Revert {self.name}", lambda _: self.store.history.revert())
             await self._reopen(())
         return f"Reverted the save of {reverted.time}."
 
@@ -131,7 +132,7 @@ class Document(QObject):
         """A line for each save, newest first, and the space that they hold."""
 
         def describe() -> tuple[list[str], int]:
-            history = History(self.location)
+            history = self.store.history
             lines = [f"{s.time}  ({byte_size(s.size)})  {'; '.join(s.summary)}" for s in reversed(history.saves())]
             return lines, history.size
 
@@ -139,7 +140,7 @@ class Document(QObject):
 
     async def discard_history(self) -> str:
         with self.busy():
-            return f"Freed {byte_size(await off_thread(History(self.location).discard))}."
+            return f"Freed {byte_size(await off_thread(self.store.history.discard))}."
 
     async def close(self) -> None:
         self.is_closed = True

@@ -6,9 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .. import paths
+from ..errors import Refusal, shown_path
+from ..progress import Progress
 from ..storage import Storage
 from .grid import ChunkGrid, Index
-from .source import ChunkLocation, ChunkSource, StoredChunk
+from .pool import REQUESTS, for_each
+from .source import ChunkLocation, ChunkSource, StoredChunk, Survey
+
+MAX_PROBED_KEYS = 10**7
+_PROBED_AT_A_GLANCE = 64
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class KeyScheme:
 class KeyedSource(ChunkSource):
     def __init__(self, storage: Storage, folder: str, keys: KeyScheme, grid: ChunkGrid) -> None:
         self.storage, self._folder, self._keys, self.grid = storage, folder, keys, grid
+        self.is_remote = storage.is_remote
 
     def key(self, chunk: Index) -> str:
         return self._keys.key(chunk)
@@ -58,3 +65,38 @@ class KeyedSource(ChunkSource):
             chunk = self._keys.parse(key, rank)
             if chunk is not None and chunk in self.grid:
                 yield chunk, size
+
+    @property
+    def is_cheap_to_survey(self) -> bool:
+        return super().is_cheap_to_survey and (self.grid.count <= _PROBED_AT_A_GLANCE or self.storage.can_list)
+
+    def survey(self, limit: int | None = None, progress: Progress | None = None) -> Survey:
+        if self.storage.can_list:
+            return super().survey(limit, progress)
+        count = min(self.grid.count, limit, _PROBED_AT_A_GLANCE) if limit else self.grid.count
+        found: list[tuple[Index, int]] = []
+
+        def probe(chunk: Index) -> None:
+            if progress:
+                progress.check()
+            if location := self.locate(chunk):
+                found.append((chunk, location.length))
+
+        for_each(probe, self.to_probe(count), REQUESTS)
+        return Survey(sorted(found), count == self.grid.count)
+
+    def to_probe(self, count: int) -> Iterator[Index]:
+        """So many chunks, spread evenly from the first to the last."""
+        if count > MAX_PROBED_KEYS:
+            raise Refusal(
+                f"{shown_path(self._folder)} has {count:,} keys, and the server does not list which exist. That is "
+                f"past the limit of {MAX_PROBED_KEYS:,} to ask for one by one. Open it by its bucket's URL."
+            )
+        return (self._chunk_numbered(step * (self.grid.count - 1) // max(1, count - 1)) for step in range(count))
+
+    def _chunk_numbered(self, number: int) -> Index:
+        chunk: list[int] = []
+        for size in reversed(self.grid.counts):
+            number, at = divmod(number, size)
+            chunk.insert(0, at)
+        return tuple(chunk)

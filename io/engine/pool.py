@@ -7,9 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = min(CORES, 16)
+REQUESTS = 32
+"""How many requests are worth having in flight to one server."""
 
 _pool = ThreadPoolExecutor(4 * WORKERS + 8, thread_name_prefix="chunkscope")
 _thread = threading.local()
@@ -19,7 +22,11 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
     """Run `work` on every item, and stop at the first failure.
 
     The caller works too, so a long job that fills the pool cannot starve a short read. Nested calls run inline.
+    More than WORKERS are for work that waits: they get threads of their own, so a slow server holds up nobody else.
     """
+    if workers > WORKERS and not getattr(_thread, "is_waiter", False):
+        _for_each_waiting(work, items, workers)
+        return
     if workers <= 1 or getattr(_thread, "busy", False):
         for item in items:
             work(item)
@@ -49,3 +56,45 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
             helper.result()
     if failures:
         raise failures[0]
+
+
+def _for_each_waiting(work: Callable[[Item], object], items: Iterable[Item], workers: int) -> None:
+    pending, lock = iter(items), threading.Lock()
+    failures: list[BaseException] = []
+    threads: list[threading.Thread] = []
+
+    def hire() -> None:
+        if len(threads) < workers:
+            thread = threading.Thread(target=drain, name="chunkscope-wait", daemon=True)
+            thread.start()
+            threads.append(thread)
+
+    def drain() -> None:
+        _thread.busy = _thread.is_waiter = True
+        try:
+            while not failures:
+                with lock:
+                    item = next(pending)
+                    hire()
+                work(item)
+        except StopIteration:
+            pass
+        except BaseException as error:
+            failures.append(error)
+
+    try:
+        with lock:
+            hire()
+        for thread in threads:
+            thread.join()
+    except KeyboardInterrupt as interrupt:
+        failures.insert(0, interrupt)
+    if failures:
+        raise failures[0]
+
+
+def mapped(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> list[Result]:
+    """`for_each`, keeping the results in order."""
+    results: dict[int, Result] = {}
+    for_each(lambda numbered: results.__setitem__(numbered[0], work(numbered[1])), enumerate(items), workers)
+    return [results[at] for at in range(len(results))]

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,11 +12,12 @@ from ..errors import DamagedChunk, DecodeFailure, explain
 from ..progress import Progress
 from .cache import ChunkCache
 from .grid import Box, Index, Piece, box_shape, largest
-from .pool import WORKERS, for_each
+from .pool import REQUESTS, WORKERS, for_each
 from .source import BoxSource, ChunkSource, Source, StoredChunk
 
 # Below this, a chunk spends longer in Python than in its codec, and threads only fight over the GIL.
 _THREADED_CHUNK_BYTES = 2**14
+_BYTES_IN_FLIGHT = 2**28
 
 Allocator = Callable[[tuple[int, ...], np.dtype], np.ndarray]
 
@@ -34,9 +36,11 @@ class Reader:
         self.path, self.source, self.pipeline, self.fill = path, source, pipeline, fill
         self.dtype = dtypes.native(dtype)
         self._fill = dtypes.filled((), self.dtype, fill)
-        is_light = math.prod(largest(source.grid.chunks)) * dtype.itemsize < _THREADED_CHUNK_BYTES or dtype.hasobject
-        self.workers = 1 if is_light else WORKERS
+        chunk_bytes = max(1, math.prod(largest(source.grid.chunks)) * dtype.itemsize)
+        self.workers = 1 if chunk_bytes < _THREADED_CHUNK_BYTES or dtype.hasobject else WORKERS
         """How many of its chunks are worth reading at once."""
+        if source.is_remote:
+            self.workers = max(self.workers, min(REQUESTS, _BYTES_IN_FLIGHT // chunk_bytes))
 
     def read(
         self,
@@ -47,7 +51,7 @@ class Reader:
         progress: Progress | None = None,
         allocate: Allocator = np.empty,
     ) -> Reading:
-        """Read a box. A damaged chunk raises, unless `tolerant` asks for it to be listed."""
+        """Read a box. A failed request raises. So does a damaged chunk, unless `tolerant` asks for it to be listed."""
         stored = self._stored_part(box)
         if isinstance(self.source, BoxSource) and stored == box:
             try:
@@ -64,11 +68,11 @@ class Reader:
                 reading.values[beyond] = self._fill
                 reading.missing.append(beyond)
 
-        def place(piece: Piece) -> None:
+        def place(piece: Piece, fetched: StoredChunk | None = None) -> None:
             if progress:
                 progress.check()
             try:
-                values = self._read_piece(piece, stored, cache)
+                values = self._read_piece(piece, stored, cache, fetched)
                 if values is None:
                     reading.missing.append(piece.in_box)
             except DamagedChunk as damage:
@@ -79,8 +83,35 @@ class Reader:
             reading.values[(*piece.in_box, ...)] = self._fill if values is None else values
 
         pieces = list(self.source.grid.split(stored))
-        for_each(place, pieces, min(self.workers, len(pieces)))
+        if self.source.is_remote and len(pieces) > 1:
+            self._place_remote(pieces, place, cache, progress or Progress())
+        else:
+            for_each(place, pieces, min(self.workers, len(pieces)))
         return reading
+
+    def _place_remote(
+        self, pieces: list[Piece], place: Callable[..., None], cache: ChunkCache | None, progress: Progress
+    ) -> None:
+        source = self.source
+        if not isinstance(source, ChunkSource):
+            for_each(place, pieces, self.workers)
+            return
+        wanted = {}
+        for piece in pieces:
+            if cache and cache.get((source, piece.chunk)) is not None:
+                place(piece)
+            else:
+                wanted[piece.chunk] = piece
+
+        def place_group(chunks: list[Index]) -> None:
+            progress.check()
+            fetched: list[StoredChunk | None] = [None] * len(chunks)
+            with suppress(DecodeFailure, OSError):  # one by one, each then tells of its own damage
+                fetched = source.fetch_together(chunks) if len(chunks) > 1 else fetched
+            for chunk, stored in zip(chunks, fetched, strict=True):
+                place(wanted[chunk], stored)
+
+        for_each(place_group, source.neighbours(list(wanted)), self.workers)
 
     def peek(self, box: Box, progress: Progress | None = None, allocate: Allocator = np.empty) -> np.ndarray:
         """A box's values for looking at only: one that is exactly a chunk is not copied."""
@@ -112,7 +143,9 @@ class Reader:
     def damage(self, chunk: Index, error: Exception) -> DamagedChunk:
         return DamagedChunk(self.path, self.source.key(chunk), explain(error))
 
-    def _read_piece(self, piece: Piece, box: Box, cache: ChunkCache | None) -> np.ndarray | None:
+    def _read_piece(
+        self, piece: Piece, box: Box, cache: ChunkCache | None, fetched: StoredChunk | None
+    ) -> np.ndarray | None:
         if isinstance(self.source, BoxSource):
             try:
                 return self.source.read_box(tuple(span[part] for span, part in zip(box, piece.in_box, strict=True)))
@@ -121,7 +154,7 @@ class Reader:
         key = (self.source, piece.chunk)
         values = cache.get(key) if cache else None
         if values is None:
-            stored = self.fetch(piece.chunk)
+            stored = fetched or self.fetch(piece.chunk)
             if stored is None or cache is None:
                 return stored and self.decode(piece.chunk, stored, piece.in_chunk)
             cache.put(key, values := self.decode(piece.chunk, stored))

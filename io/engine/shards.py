@@ -1,10 +1,10 @@
 """Sharding as addressing: an inner chunk is a byte range, found through one index per level of nesting."""
 
+import itertools
 import math
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import floordiv, mod
 
 import numpy as np
@@ -12,11 +12,18 @@ import numpy as np
 from ..codecs.pipeline import Pipeline
 from ..codecs.stages import Buffer, ByteStage, as_bytes
 from ..errors import DecodeFailure, explain
+from ..progress import Progress
 from .grid import ChunkGrid, Index, largest
 from .keyed import KeyedSource
-from .source import ChunkLocation, ChunkSource, StoredChunk
+from .once import Once
+from .pool import REQUESTS, mapped
+from .source import ChunkLocation, ChunkSource, StoredChunk, Survey
 
 ABSENT = 2**64 - 1
+# Fetching a gap this small costs less than another request, and longer requests would rather run side by side.
+_GAP_WORTH_FETCHING = 2**16
+_LONGEST_REQUEST = 2**22
+_SHARDS_AT_A_GLANCE = 16
 
 
 @dataclass
@@ -78,8 +85,8 @@ class ShardedSource(ChunkSource):
         # With one level of equal shards, which is nearly always, a chunk's route is a plain division.
         is_plain = len(levels) == 1 and shards.grid.chunks == largest(shards.grid.chunks)
         self._per_shard = levels[0].counts(largest(shards.grid.chunks)) if is_plain else None
-        self._lock = threading.RLock()
-        self._open = lru_cache(4 if any(level.wrapping for level in levels) else 1024)(self._open_uncached)
+        self.is_remote = shards.is_remote
+        self._open = Once(self._open_uncached, 4 if any(level.wrapping for level in levels) else 1024)
 
     def key(self, chunk: Index) -> str:
         return self.shards.key(self.shards.grid.chunk_of(self.grid.origin(chunk)))
@@ -94,15 +101,74 @@ class ShardedSource(ChunkSource):
 
     def opened(self, route: tuple[Index, ...]) -> Shard | None:
         """The shard at the end of a route, with its index read."""
-        with self._lock:
-            return self._open(route)
+        return self._open(route)
+
+    def neighbours(self, chunks: Sequence[Index]) -> list[list[Index]]:
+        by_shard: dict[str, list[Index]] = {}
+        for chunk in chunks:
+            by_shard.setdefault(self.key(chunk), []).append(chunk)
+        return [run for runs in mapped(self._runs, by_shard.values(), REQUESTS) for run in runs]
+
+    def _runs(self, chunks: list[Index]) -> list[list[Index]]:
+        """Of chunks in one shard. One that is absent or damaged stands alone."""
+        runs: list[list[Index]] = []
+        spans = {}
+        with suppress(DecodeFailure, OSError):
+            for chunk in chunks:
+                if (found := self._find(chunk)) and found[0].content is None:
+                    spans[chunk] = found[1], found[1] + found[2]
+        first = end = 0
+        for chunk, (start, stop) in sorted(spans.items(), key=lambda entry: entry[1]):
+            if not runs or start - end > _GAP_WORTH_FETCHING or stop - first > _LONGEST_REQUEST:
+                runs.append([])
+                first = start
+            runs[-1].append(chunk)
+            end = stop
+        return runs + [[chunk] for chunk in chunks if chunk not in spans]
+
+    def fetch_together(self, chunks: Sequence[Index]) -> list[StoredChunk | None]:
+        found = [entry for entry in map(self._find, chunks) if entry]
+        if len(chunks) == 1 or len(found) < len(chunks):
+            return super().fetch_together(chunks)
+        first, end = min(start for _, start, _ in found), max(start + length for _, start, length in found)
+        data = self._read(found[0][0].file, None, first, end - first)
+        return [StoredChunk(data[start - first : start - first + length]) for _, start, length in found]
 
     def stored_bytes(self) -> int:
         return self.shards.stored_bytes()
 
     def present(self) -> Iterator[tuple[Index, int]]:
-        for shard, _ in self.shards.present():
-            yield from self._present_in((shard,), self.shards.grid.origin(shard), self.shards.grid.extent(shard))
+        for shard in self.read_ahead(shard for shard, _ in self.shards.present()):
+            yield from self._present_in_shard(shard)
+
+    @property
+    def is_cheap_to_survey(self) -> bool:
+        return not self.is_remote or self.shards.grid.count <= _SHARDS_AT_A_GLANCE
+
+    def survey(self, limit: int | None = None, progress: Progress | None = None) -> Survey:
+        if not self.is_remote:
+            return super().survey(limit, progress)
+        shards, is_complete = self.shards.survey(limit and _SHARDS_AT_A_GLANCE + 1, progress)
+        chunks = (chunk for shard in self.read_ahead(s for s, _ in shards) for chunk in self._present_in_shard(shard))
+        found = list(itertools.islice(chunks, limit))
+        return Survey(found, is_complete and (limit is None or len(found) < limit))
+
+    def read_ahead(self, shards: Iterable[Index]) -> Iterator[Index]:
+        """The shards, with remote indexes fetched side by side, and more at a time the more are taken."""
+
+        def read_index(shard: Index) -> None:
+            with suppress(DecodeFailure, OSError):
+                self.opened((shard,))
+
+        pending, count = iter(shards), 1
+        while batch := list(itertools.islice(pending, count)):
+            if self.is_remote and not any(level.wrapping for level in self._levels):
+                mapped(read_index, batch, REQUESTS)
+                count = min(4 * count, 4 * REQUESTS)
+            yield from batch
+
+    def _present_in_shard(self, shard: Index) -> Iterator[tuple[Index, int]]:
+        return self._present_in((shard,), self.shards.grid.origin(shard), self.shards.grid.extent(shard))
 
     def _present_in(self, route: tuple[Index, ...], origin: Index, extent: Index) -> Iterator[tuple[Index, int]]:
         try:
@@ -134,9 +200,15 @@ class ShardedSource(ChunkSource):
 
     def _open_uncached(self, route: tuple[Index, ...]) -> Shard | None:
         file, level = self.shards.file(route[0]), self._levels[len(route) - 1]
+        data = None
         if len(route) == 1:
-            size = self.shards.storage.size(file)
-            content, span, extent = None, None if size is None else (0, size), self.shards.grid.extent(route[0])
+            content, extent = None, self.shards.grid.extent(route[0])
+            if self.is_remote and not level.wrapping:
+                end = self.shards.storage.read_end(file, level.index_size(extent), level.index_at_start)
+                data, size = end or (None, None)
+            else:
+                size = self.shards.storage.size(file)
+            span = None if size is None else (0, size)
         else:
             outer = self._open(route[:-1])
             content, span = (outer.content, outer.entry(route[-1])) if outer else (None, None)
@@ -151,7 +223,7 @@ class ShardedSource(ChunkSource):
         if length < size:
             chunks = math.prod(level.counts(extent))
             raise DecodeFailure("shard index", f"{length:,} bytes are too few for an index of {chunks:,} chunks")
-        data = self._read(file, content, start if level.index_at_start else start + length - size, size)
+        data = data or self._read(file, content, start if level.index_at_start else start + length - size, size)
         try:
             index = level.decode_index(data, extent)
         except DecodeFailure as failure:

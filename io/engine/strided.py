@@ -5,14 +5,18 @@ import numpy as np
 
 from .. import dtypes
 from ..errors import DecodeFailure
+from ..remote.files import RemoteFile
 from ..storage import RangeFile
 from .grid import Box, ChunkGrid, Index, box_shape, slab_shape
+from .pool import REQUESTS, for_each
 from .source import BoxSource, ChunkLocation
 
 SLAB_BYTES = 2**22
 # Reading through a gap this small is cheaper than another system call.
 _GAP_WORTH_READING = 2**14
 _LONGEST_READ = 2**24
+_GAP_WORTH_FETCHING = 2**16
+_LONGEST_REQUEST = 2**22
 
 
 class StridedSource(BoxSource):
@@ -22,6 +26,9 @@ class StridedSource(BoxSource):
         self, file: RangeFile, offset: int | None, shape: tuple[int, ...], dtype: np.dtype, record_stride: int = 0
     ) -> None:
         self._file, self.offset, self._dtype = file, offset, dtype
+        self.is_remote = isinstance(file, RemoteFile)
+        self._gap = _GAP_WORTH_FETCHING if self.is_remote else _GAP_WORTH_READING
+        self._longest = _LONGEST_REQUEST if self.is_remote else _LONGEST_READ
         self.strides = [math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape))]
         slab = slab_shape(shape, dtype.itemsize, SLAB_BYTES)
         if record_stride:
@@ -35,6 +42,10 @@ class StridedSource(BoxSource):
         if self.offset is not None:
             yield from ((chunk, self.span(self.grid.box(chunk))[1]) for chunk in self.grid)
 
+    @property
+    def is_cheap_to_survey(self) -> bool:
+        return True
+
     def stored_bytes(self) -> int:
         return 0 if self.offset is None else math.prod(self.grid.shape) * self._dtype.itemsize
 
@@ -43,7 +54,7 @@ class StridedSource(BoxSource):
             return None
         values = np.empty(box_shape(box), dtypes.native(self._dtype))
         if values.size:
-            self._read_into(values, box)
+            for_each(lambda part: self._read_into(*part), self._parts(values, box), REQUESTS if self.is_remote else 1)
         return values
 
     def span(self, box: Box) -> tuple[int, int]:
@@ -57,17 +68,21 @@ class StridedSource(BoxSource):
         if axis is None:
             return None
         length, step = self.span(box)[1], box[axis].step * self.strides[axis]
-        if step - (length - (len(box[axis]) - 1) * step) > _GAP_WORTH_READING:
+        if step - (length - (len(box[axis]) - 1) * step) > self._gap:
             return axis, 1
-        return (axis, max(1, _LONGEST_READ // step)) if length > _LONGEST_READ else None
+        return (axis, max(1, self._longest // step)) if length > self._longest else None
 
-    def _read_into(self, out: np.ndarray, box: Box) -> None:
+    def _parts(self, out: np.ndarray, box: Box) -> Iterator[tuple[np.ndarray, Box]]:
         if split := self.split(box):
             axis, rows = split
             for at in range(0, len(box[axis]), rows):
                 part = slice(at, at + rows)
-                self._read_into(out[(slice(None),) * axis + (part,)], (*box[:axis], box[axis][part], *box[axis + 1 :]))
-            return
+                inside = (*box[:axis], box[axis][part], *box[axis + 1 :])
+                yield from self._parts(out[(slice(None),) * axis + (part,)], inside)
+        else:
+            yield out, box
+
+    def _read_into(self, out: np.ndarray, box: Box) -> None:
         start, length = self.span(box)
         steps = [span.step * stride for span, stride in zip(box, self.strides, strict=True)]
         data = self._file.read(start, length)

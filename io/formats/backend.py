@@ -1,9 +1,9 @@
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..record import Record
+from ..remote.url import Location
 from .factory import Factory
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Backend(ABC):
     """A format's view of one store. Safe to call from any thread."""
 
-    location: Path
+    location: Location
     factory: Factory
     read_only_reason: str | None = None
 
@@ -24,6 +24,10 @@ class Backend(ABC):
 
     @abstractmethod
     def children(self, path: str) -> list[Record]: ...
+
+    def listing_caveat(self, groups: Iterable[str]) -> str | None:
+        """What a copy of these groups may lack, since a server does not list them. Raises CannotList if it is all."""
+        return None
 
     @abstractmethod
     def metadata_text(self, node: "Node") -> dict[str, str]:

@@ -3,12 +3,15 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from .. import jsontext, paths
-from ..errors import BadMetadata, NotAStore
+from ..errors import BadMetadata, NotAStore, Refusal
+from ..remote.url import Access, Location, Url, is_url
 from ..storage import DirectoryStorage, OpenFile, RangeFile, Storage, ZipStorage
 from .backend import Backend
 from .dialect import Dialect
@@ -20,8 +23,8 @@ from .zarr3.dialect import Zarr3Dialect
 
 ZARR3, ZARR2, N5 = Zarr3Dialect(), Zarr2Dialect(), N5Dialect()
 DIALECTS = (ZARR3, ZARR2, N5)
-_FAMILIES: dict[Dialect, Sequence[Dialect]] = {ZARR3: (ZARR3, ZARR2), ZARR2: (ZARR2, ZARR3), N5: (N5,)}
-_STORE_SUFFIXES = (".zarr", ".n5")
+FAMILIES: dict[Dialect, Sequence[Dialect]] = {ZARR3: (ZARR3, ZARR2), ZARR2: (ZARR2, ZARR3), N5: (N5,)}
+STORE_SUFFIXES = (".zarr", ".n5")
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _FOLDERS_SEARCHED = 200
 _ZIP_IS_READ_ONLY = "a zip is read-only; save the changes as a copy (--output, or File > Save a Copy)"
@@ -34,16 +37,20 @@ class Found(NamedTuple):
     dialect: Dialect | None = None
 
 
-def local_path(location: str | os.PathLike[str]) -> Path:
+def parse_location(location: str | os.PathLike[str] | Url, access: Access | None = None) -> Location:
+    if isinstance(location, Url):
+        return replace(location, access=access) if access else location
+    return Url.parse(location, access) if isinstance(location, str) and is_url(location) else local_path(location)
+
+
+def local_path(location: str | os.PathLike[str] | Url) -> Path:
+    if isinstance(location, Url) or is_url(location):
+        raise Refusal(f"{parse_location(location)} is remote, and this needs a local file or folder.")
     text = os.fspath(location)
     if text.startswith("file://"):
         from urllib.request import url2pathname
 
         text = url2pathname(urlsplit(text).path)
-    elif "://" in text and not os.path.exists(text):
-        raise NotAStore(
-            f"Stores at {text.partition('://')[0]}:// cannot be opened. Download the store and open the copy."
-        )
     if not text:
         raise NotAStore("No store was named. Give the path of a file or folder.")
     return Path(os.path.abspath(os.path.expanduser(text)))
@@ -71,21 +78,27 @@ def find_store(path: Path) -> Found:
 def open_backend(found: Found) -> Backend:
     root = found.root
     if found.dialect:
-        return TreeBackend(root, DirectoryStorage(root), _FAMILIES[found.dialect], None)
+        return TreeBackend(root, DirectoryStorage(root), FAMILIES[found.dialect], None)
     kind = _file_kind(root)
     if kind == "zip":
-        storage = ZipStorage(root)
-        dialect = _dialect_at(storage, "") or _dialect_below(storage, root)
-        if dialect is None:
-            storage.close()
-            raise NotAStore(f"{root} is a zip with no zarr or N5 store in it. If it holds netCDF files, unpack it.")
-        return TreeBackend(root, storage, _FAMILIES[dialect], _ZIP_IS_READ_ONLY)
+        return zip_backend(root, ZipStorage(root), _ZIP_IS_READ_ONLY)
+    return file_backend(root, OpenFile(root), kind)
+
+
+def zip_backend(root: Location, storage: ZipStorage, read_only: str) -> Backend:
+    dialect = _dialect_at(storage, "") or dialect_below(storage, None)
+    if dialect is None:
+        storage.close()
+        raise NotAStore(f"{root} is a zip with no zarr or N5 store in it. If it holds netCDF files, unpack it.")
+    return TreeBackend(root, storage, FAMILIES[dialect], read_only)
+
+
+def file_backend(root: Location, file: RangeFile, kind: str | None) -> Backend:
     # Imported here, so that a store pays only for its own format's libraries.
     if kind == "hdf5":
         from .netcdf4.backend import Netcdf4Backend as FileBackend
     else:
         from .netcdf3.backend import Netcdf3Backend as FileBackend
-    file = OpenFile(root)
     try:
         return FileBackend(root, file)
     except BaseException:
@@ -94,16 +107,17 @@ def open_backend(found: Found) -> Backend:
 
 
 def _file_kind(path: Path) -> str | None:
-    file = OpenFile(path)
-    try:
-        magic = file.read(0, 4)
-        if magic in (b"CDF\x01", b"CDF\x02", b"CDF\x05"):
-            return "classic"
-        if magic in (b"PK\x03\x04", b"PK\x05\x06"):
-            return "zip"
-        return "hdf5" if _has_hdf5_signature(file) else None
-    finally:
-        file.close()
+    with closing(OpenFile(path)) as file:
+        return file_kind(file)
+
+
+def file_kind(file: RangeFile) -> str | None:
+    magic = file.read(0, 4)
+    if magic in (b"CDF\x01", b"CDF\x02", b"CDF\x05"):
+        return "classic"
+    if magic in (b"PK\x03\x04", b"PK\x05\x06"):
+        return "zip"
+    return "hdf5" if _has_hdf5_signature(file) else None
 
 
 def _has_hdf5_signature(file: RangeFile) -> bool:
@@ -124,11 +138,11 @@ def _dialect_at(storage: Storage, folder: str) -> Dialect | None:
     return None
 
 
-def _dialect_below(storage: Storage, shown: Path) -> Dialect | None:
+def dialect_below(storage: Storage, shown: Location | None) -> Dialect | None:
     """For a root with no metadata of its own, as N5 allows and as a lost group file leaves."""
     for folder in itertools.islice(_folders_by_depth(storage), _FOLDERS_SEARCHED):
         if dialect := _dialect_at(storage, folder):
-            if folder.endswith(_STORE_SUFFIXES) and shown.is_dir() and shown.suffix not in _STORE_SUFFIXES:
+            if folder.endswith(STORE_SUFFIXES) and shown and shown.suffix not in STORE_SUFFIXES:
                 raise NotAStore(f"{shown} is a folder of stores. Open one of them, such as {shown / folder}.")
             return dialect
     return None
@@ -148,24 +162,24 @@ def _folders_by_depth(storage: Storage) -> Iterator[str]:
 def _find_tree(path: Path) -> Found | None:
     folder = path if path.is_dir() else path.parent
     line = [(above, _dialect_at(DirectoryStorage(above), "")) for above in (folder, *folder.parents)]
-    start = next((at for at, (above, dialect) in enumerate(line) if dialect or above.suffix in _STORE_SUFFIXES), None)
+    start = next((at for at, (above, dialect) in enumerate(line) if dialect or above.suffix in STORE_SUFFIXES), None)
     if start is None or line[start][1] is None:
         top = folder if start is None else line[start][0]
-        dialect = _dialect_below(DirectoryStorage(top), top) if path.is_dir() or start is not None else None
+        dialect = dialect_below(DirectoryStorage(top), top) if path.is_dir() or start is not None else None
         return dialect and Found(top, _inside(path, top), dialect)
 
     root, dialect = line[start]
     assert dialect
     gap = False
     for above, other in line[start + 1 :]:
-        if dialect is N5 and _n5_role(root) == "root":
+        if dialect is N5 and _holds_n5_root(root):
             break
-        if other in _FAMILIES[dialect]:
+        if other in FAMILIES[dialect]:
             # Past a folder with no metadata, only a sure sign of a root counts: a stray file must not claim a disk.
-            is_root = _n5_role(above) == "root" if dialect is N5 else (above / ".zmetadata").exists()
-            if not gap or is_root or above.suffix in _STORE_SUFFIXES:
+            is_root = _holds_n5_root(above) if dialect is N5 else (above / ".zmetadata").exists()
+            if not gap or is_root or above.suffix in STORE_SUFFIXES:
                 root, dialect, gap = above, other, False
-        elif other is None and above.suffix in _STORE_SUFFIXES and root.suffix not in _STORE_SUFFIXES:
+        elif other is None and above.suffix in STORE_SUFFIXES and root.suffix not in STORE_SUFFIXES:
             root = above
         else:
             gap = True
@@ -177,9 +191,16 @@ def _inside(path: Path, root: Path) -> str:
     return paths.normalise(path.relative_to(root).as_posix())
 
 
-def _n5_role(folder: Path) -> str | None:
+def _holds_n5_root(folder: Path) -> bool:
     try:
-        document = jsontext.load_object((folder / N5.group_file).read_bytes(), N5.group_file)
-    except (OSError, BadMetadata):
-        return None
-    return "root" if VERSION_KEY in document and not is_dataset(document) else "node"
+        return is_n5_root((folder / N5.group_file).read_bytes())
+    except OSError:
+        return False
+
+
+def is_n5_root(attributes: bytes) -> bool:
+    try:
+        document = jsontext.load_object(attributes, N5.group_file)
+    except BadMetadata:
+        return False
+    return VERSION_KEY in document and not is_dataset(document)

@@ -1,13 +1,13 @@
 """What classic netCDF and netCDF-4 share."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..attributes.value import Attribute
 from ..errors import SaveFailed, shown_path
+from ..remote.url import Location
 from ..storage import RangeFile
 from .backend import Backend
 
@@ -46,7 +46,7 @@ def char_text(data: bytes) -> str:
 class FileBackend(Backend):
     """A store that is one file."""
 
-    def __init__(self, location: Path, file: RangeFile) -> None:
+    def __init__(self, location: Location, file: RangeFile) -> None:
         self.location, self.file = location, file
 
     def metadata_text(self, node: "Node") -> dict[str, str]:

@@ -1,17 +1,19 @@
-"""Stores that are a tree of folders with JSON metadata, on disk or in a zip."""
+"""Stores that are a tree of folders with JSON metadata, on disk, in a zip or on a server."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from .. import jsontext, paths
+from ..engine.pool import REQUESTS, mapped
 from ..engine.source import Source
-from ..errors import BadMetadata, explain
+from ..errors import BadMetadata, explain, shown_path
 from ..limits import MAX_METADATA_BYTES, MAX_TREE_DEPTH
 from ..record import Record
+from ..remote.errors import CannotList, Forbidden
+from ..remote.url import Location
 from ..storage import Storage
 from ..text import byte_size
 from .backend import Backend
@@ -20,8 +22,10 @@ from .dialect import Dialect, KeyedAttributes
 if TYPE_CHECKING:
     from ..nodes import Node
     from ..saving.staging import Edit, Staging
+    from .unlisted import UnlistedNodes
 
 HISTORY_SUFFIX = ".chunkscope"
+_OME_XML = "METADATA.ome.xml"
 _CLUTTER = {"__MACOSX", ".git", ".ipynb_checkpoints"}
 
 
@@ -72,11 +76,21 @@ class Folder:
 
 
 class TreeBackend(Backend):
-    def __init__(self, location: Path, storage: Storage, dialects: Sequence[Dialect], read_only: str | None) -> None:
+    def __init__(
+        self, location: Location, storage: Storage, dialects: Sequence[Dialect], read_only: str | None
+    ) -> None:
         """The first dialect is the store's own; a node may be in one of the others."""
         self.location, self.storage, self.dialects = location, storage, dialects
         self.factory = dialects[0].factory
         self.read_only_reason = read_only
+        self.known_path = ""
+        """A node that is known to exist, even if the server does not list it."""
+
+    @cached_property
+    def _unlisted(self) -> "UnlistedNodes":
+        from .unlisted import UnlistedNodes
+
+        return UnlistedNodes(self)
 
     def dialect_of(self, record: Record) -> Dialect:
         return next(dialect for dialect in self.dialects if dialect.factory is record.factory)
@@ -89,7 +103,7 @@ class TreeBackend(Backend):
                     break
             else:
                 dialect, documents = self.dialects[0], {}
-                if self.storage.entries(path) is None:
+                if not self._is_folder(path):
                     return None
             if path.count("/") >= MAX_TREE_DEPTH:
                 raise BadMetadata(f"it lies deeper than the limit of {MAX_TREE_DEPTH} groups")
@@ -101,25 +115,74 @@ class TreeBackend(Backend):
         return record
 
     def read_documents(self, dialect: Dialect, path: str) -> dict[str, bytes]:
-        documents = {}
+        documents, refusal = {}, None
         for name in dialect.node_files:
             if name == dialect.group_file and documents:
                 continue
-            data = self.storage.read(paths.join(path, name), 0, MAX_METADATA_BYTES + 1)
+            try:
+                data = self.storage.read(paths.join(path, name), 0, MAX_METADATA_BYTES + 1)
+            except Forbidden as error:
+                if name != dialect.array_file:
+                    raise
+                data, refusal = None, error  # which is no matter if this is a group
             if data is not None:
                 if len(data) > MAX_METADATA_BYTES:
                     raise BadMetadata(f"{name} is larger than the limit of {byte_size(MAX_METADATA_BYTES)}")
                 documents[name] = data
+        if refusal and dialect.group_file not in documents:
+            raise refusal
         return documents
 
+    def _is_folder(self, path: str) -> bool:
+        if not self.storage.is_remote:
+            return self.storage.entries(path) is not None
+        if self.storage.can_list:
+            return next(self.storage.files(path), None) is not None
+        return paths.is_within(self.known_path, path) or self._unlisted.is_implied(path)
+
     def children(self, path: str) -> list[Record]:
-        names = [
-            entry.name
-            for entry in self.storage.entries(path) or ()
-            if entry.is_folder and entry.name not in _CLUTTER and not entry.name.endswith(HISTORY_SUFFIX)
-        ]
-        records = (self.record(paths.join(path, name)) for name in sorted(names, key=_natural_order))
-        return [record for record in records if record]
+        names = [name for name in self._folders_in(path) if name not in _CLUTTER and not name.endswith(HISTORY_SUFFIX)]
+        below = [paths.join(path, name) for name in sorted(names, key=_natural_order)]
+        return [record for record in mapped(self._child, below, REQUESTS if self.storage.is_remote else 1) if record]
+
+    def _child(self, path: str) -> Record | None:
+        try:
+            return self.record(path)
+        except Forbidden as refusal:  # it must not hide its siblings
+            return Record(path, self.factory, problem=str(refusal).rstrip("."))
+
+    def _folders_in(self, path: str) -> Iterable[str]:
+        if self.storage.can_list:
+            return [entry.name for entry in self.storage.entries(path) or () if entry.is_folder]
+        is_on_the_way = path != self.known_path and paths.is_within(self.known_path, path)
+        if not is_on_the_way:
+            self._require_listed(path)
+        known = {paths.relative(self.known_path, path).partition("/")[0]} if is_on_the_way else set()
+        return self._unlisted.members(path).names | known
+
+    def is_listed(self, path: str) -> bool:
+        """Whether anything tells what a group holds."""
+        return self.storage.can_list or self._unlisted.members(path).is_known
+
+    def _require_listed(self, path: str) -> None:
+        if not self.is_listed(path):
+            raise CannotList(
+                f"The server does not list what is in {shown_path(path)} of {self.location.name}, and no consolidated "
+                "or OME metadata names it. Open an array by its own URL, or the store by its bucket's."
+            )
+
+    def listing_caveat(self, groups: Iterable[str]) -> str | None:
+        if self.storage.can_list:
+            return None
+        for path in groups:
+            self._require_listed(path)
+        return "The server does not list its files, so only the nodes that its metadata or index pages name are copied."
+
+    def files_in(self, path: str) -> list[str]:
+        """The names of the files in a node's folder. Where they are not listed, only OME-XML is looked for."""
+        if self.storage.can_list:
+            return [entry.name for entry in self.storage.entries(path) or () if not entry.is_folder]
+        return [_OME_XML] if paths.name(path) == "OME" and self.storage.size(paths.join(path, _OME_XML)) else []
 
     def metadata_text(self, node: "Node") -> dict[str, str]:
         record = node.record

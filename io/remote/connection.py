@@ -3,6 +3,7 @@
 import gzip
 import tempfile
 import threading
+import uuid
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ MAX_WHOLE_BYTES = 2**31
 """The most that is downloaded for the sake of a part, and the most that is kept of such files."""
 _PIECE = 2**20
 _PAGE_OF_KEYS = 1000
+_MOST_IN_FLIGHT = 64
 
 _open: "weakref.WeakSet[Connection]" = weakref.WeakSet()
 
@@ -56,6 +58,8 @@ class Connection:
 
     def __init__(self, url: Url) -> None:
         self.url = url.at("")
+        self.identity = uuid.uuid4().hex
+        self._slots = threading.Semaphore(_MOST_IN_FLIGHT)
         self._closed: Future[Any] = Future()
         self._versions: dict[str, tuple[int, str | None]] = {}
         self._downloads = Once(self._download, MAX_WHOLE_BYTES, lambda held: max(held.size, MAX_WHOLE_BYTES // 128))
@@ -86,6 +90,11 @@ class Connection:
 
         size = None if key in self._downloads else self._request(key, ask)
         return self._downloads(key).size if size is None else size
+
+    def version(self, key: str) -> tuple[int, str | None]:
+        """The size and tag that a file has now."""
+        meta = self._request(key, lambda: self._store.get(key).meta)
+        return meta["size"], meta["e_tag"]
 
     def entries(self, folder: str) -> tuple[list[str], list[str]]:
         """The keys of the folders and the files in a folder."""
@@ -172,12 +181,13 @@ class Connection:
 
         def run() -> None:
             try:
-                outcome.set_result(translated(self.url.at(key), request, verb))
+                with self._slots:
+                    if not self._closed.done():
+                        outcome.set_result(translated(self.url.at(key), request, verb))
             except BaseException as error:
                 outcome.set_exception(error)
 
-        if not self._closed.done():
-            threading.Thread(target=run, name="chunkscope-request", daemon=True).start()
+        threading.Thread(target=run, name="chunkscope-request", daemon=True).start()
         if outcome not in wait([outcome, self._closed], return_when=FIRST_COMPLETED).done:
             raise Cancelled
         return outcome.result()

@@ -20,7 +20,6 @@ _TRANSPORT = (
     ("certificate", "the server's certificate is not trusted"),
     ("connection ?refused", "the connection was refused"),
     ("without location", "the bucket is in another region"),
-    ("content-?length", "the server does not say how long its reply is"),
     ("incomplete|unexpectedeof|connection ?reset|body error", "the reply was cut short"),
 )
 _SECRET_VARIABLE = re.compile("(AWS|GOOGLE|AZURE)_.*(KEY|KEY_ID|SECRET|TOKEN|STRING)")
@@ -49,8 +48,11 @@ def _failure(url: Url, error: Exception, verb: str) -> Exception:
     if status is None:
         if type(error).__name__ == "NotSupportedError":
             return RemoteFailure(f"{start}: the server ignores byte ranges.", HTTPStatus.OK)
+        if re.search("content-?length", str(error), re.I) and "missing" in str(error).lower():
+            return RemoteFailure(f"{start}: the server does not say how long its reply is. Download it instead.")
         cause = next((words for sign, words in _TRANSPORT if re.search(sign, str(error), re.I)), None)
-        return RemoteFailure(f"{start}: {cause or reason(error, url.access)}. Check the connection, and try again.")
+        advice = "Check the address and the connection, and try again"
+        return RemoteFailure(f"{start}: {cause or reason(error, url.access)}. {advice}.", is_passing=True)
     phrase = code or next((known.phrase for known in HTTPStatus if known == status), "")
     answer = f"{start}: the server answered {status} {phrase}".rstrip()
     if status == HTTPStatus.UNAUTHORIZED or _BAD_CREDENTIALS.search(code):
@@ -62,7 +64,8 @@ def _failure(url: Url, error: Exception, verb: str) -> Exception:
             status,
         )
     is_passing = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
-    return RemoteFailure(f"{answer}. {'Try again later' if is_passing else 'Check the URL and credentials'}.", status)
+    advice = "Try again later" if is_passing else "Check the URL and the credentials"
+    return RemoteFailure(f"{answer}. {advice}.", status, is_passing)
 
 
 def reason(error: Exception, access: Access) -> str:

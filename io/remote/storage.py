@@ -18,7 +18,9 @@ _REFUSALS = (
 
 def is_plain_key(key: str) -> bool:
     """Whether a key stays below its prefix on any server, even one that takes a backslash for a slash."""
-    return key.isprintable() and all(name not in ("", ".", "..") for name in re.split(r"[/\\]", key))
+    return not re.search("[\\0-\\x1f\\x7f\\ud800-\\udfff]", key) and all(
+        name not in ("", ".", "..") for name in re.split(r"[/\\]", key)
+    )
 
 
 class RemoteStorage(Storage):

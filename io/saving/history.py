@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import Refusal, SaveFailed, explain
 from ..formats.tree import HISTORY_SUFFIX
+from ..remote.url import Location
 from .files import remove, tree_size, write_durably
 from .journal import JOURNAL, Save
 from .locks import hdf5_lock, writer_lock
@@ -138,8 +139,10 @@ class History:
         self.folder.rmdir()
 
 
-def interrupted_store(path: Path) -> Path | None:
+def interrupted_store(path: Location) -> Path | None:
     """The store at or above a path whose last save was cut short."""
+    if not isinstance(path, Path):
+        return None
     path = path.resolve()
     for location in (path, *path.parents)[:-1]:
         with contextlib.suppress(OSError, Refusal, SaveFailed):
@@ -148,7 +151,7 @@ def interrupted_store(path: Path) -> Path | None:
     return None
 
 
-def check_whole(location: Path) -> None:
+def check_whole(location: Location) -> None:
     """A copy of a torn store would silently lack what the history holds."""
     if interrupted_store(location) == location:
         raise Refusal(f"A save to {location} was interrupted. Run `chunkscope revert` first, to make it whole.")

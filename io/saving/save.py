@@ -33,7 +33,7 @@ def save(
     with history.writing(), ExitStack() as held:
         if (last := history.last()) and last.is_interrupted:
             history.undo(last)
-        staging = Staging(preview.location, history.work, progress or Progress(), memory, held)
+        staging = Staging(history.location, history.work, progress or Progress(), memory, held)
         try:
             preview.backend.prepare_save(edits, staging)
             saved = _journal(history, staging, [f"{shown_path(c.path)}: {c.summary}" for c in preview.changes])

@@ -55,10 +55,11 @@ class Course(QObject):
         if scratch is None:
             return
         folder = await off_thread(Path(scratch.name).resolve)
-        for document in [d for d in self._workspace.documents if d.location.is_relative_to(folder)]:
-            while document.is_busy:
-                await asyncio.sleep(0.02)
-            await self._workspace.close(document)
+        for document in list(self._workspace.documents):
+            if isinstance(document.location, Path) and document.location.is_relative_to(folder):
+                while document.is_busy:
+                    await asyncio.sleep(0.02)
+                await self._workspace.close(document)
         await off_thread(scratch.cleanup)
 
 

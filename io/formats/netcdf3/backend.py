@@ -1,10 +1,10 @@
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...engine.strided import StridedSource
 from ...errors import BadMetadata, NotAStore
 from ...record import Dimension, Record
+from ...remote.url import Location
 from ...spec import ArraySpec
 from ...storage import RangeFile
 from ..netcdf import FileBackend, declared_fill
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Netcdf3Backend(FileBackend):
-    def __init__(self, location: Path, file: RangeFile) -> None:
+    def __init__(self, location: Location, file: RangeFile) -> None:
         super().__init__(location, file)
         try:
             self.header, self.header_length = parse_header(file)

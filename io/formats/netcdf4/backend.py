@@ -1,7 +1,6 @@
 import weakref
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,9 +8,12 @@ import numpy as np
 from ... import dtypes, paths
 from ...errors import BadMetadata, NotAStore, explain
 from ...record import Dimension, Record
+from ...remote.files import PagedFile
+from ...remote.url import Location
 from ...spec import ArraySpec
 from ...storage import RangeFile
 from ...storage.ranges import RangeStream
+from ..factory import Factory
 from ..netcdf import FileBackend
 from .attributes import read_attributes
 from .cut import CutFile
@@ -26,23 +28,27 @@ if TYPE_CHECKING:
 
 
 class Netcdf4Backend(FileBackend):
-    def __init__(self, location: Path, file: RangeFile) -> None:
+    def __init__(self, location: Location, file: RangeFile) -> None:
         super().__init__(location, file)
+        self._paged = paged = PagedFile(file)
         try:
-            self.hdf5 = self._open(file)
+            self.hdf5 = paged.run(lambda: self._open(paged))
             # HDF5 must let go of a Python file object before the interpreter shuts down.
             self._close_hdf5 = weakref.finalize(self, self.hdf5.close)
-            self.structure = Structure(self.hdf5)
-            root = self.hdf5.attrs
-            is_netcdf = "_NCProperties" in root or any(
-                scale.dimension_id is not None for scale in self.structure.listing("").scales.values()
-            )
+            self.structure = Structure(self.hdf5, paged.run)
+            self.factory = paged.run(self._factory)
         except HDF5_ERRORS as error:
             raise NotAStore(
                 f"{location} is a netCDF-4 or HDF5 file that HDF5 cannot open ({explain(error)}). "
                 "If a program is still writing it, wait; if it is cut short, restore it from a copy."
             ) from error
-        self.factory = CLASSIC_MODEL_FACTORY if "_nc3_strict" in root else FACTORY if is_netcdf else HDF5_FACTORY
+
+    def _factory(self) -> Factory:
+        root = self.hdf5.attrs
+        is_netcdf = "_NCProperties" in root or any(
+            scale.dimension_id is not None for scale in self.structure.listing("").scales.values()
+        )
+        return CLASSIC_MODEL_FACTORY if "_nc3_strict" in root else FACTORY if is_netcdf else HDF5_FACTORY
 
     @no_plugins()
     def _open(self, file: RangeFile) -> Any:
@@ -55,6 +61,9 @@ class Netcdf4Backend(FileBackend):
         return h5.File(RangeStream(whole), "r")
 
     def record(self, path: str) -> Record | None:
+        return self._paged.run(lambda: self._record(path))
+
+    def _record(self, path: str) -> Record | None:
         try:
             member = self.structure.member(path)
             if member is None:
@@ -67,7 +76,8 @@ class Netcdf4Backend(FileBackend):
             return Record(path, self.factory, problem=explain(error))
 
     def children(self, path: str) -> list[Record]:
-        records = (self.record(paths.join(path, name)) for name in self.structure.listing(path).members)
+        names = self._paged.run(lambda: self.structure.listing(path).members)
+        records = (self.record(paths.join(path, name)) for name in names)
         return [record for record in records if record]
 
     def _group_record(self, path: str, group: Any) -> Record:
@@ -103,7 +113,7 @@ class Netcdf4Backend(FileBackend):
             self.factory,
             attributes,
             encoding=Netcdf4Attributes(spec, filters).with_attributes(attributes),
-            open_source=partial(open_source, self.file, dataset),
+            open_source=partial(open_source, self.file, self._paged, dataset),
             user_types={type_name: dtype} if type_name else {},
         )
 

@@ -19,7 +19,9 @@ NON_COORDINATE = "_nc4_non_coord_"
 
 
 def address(identifier: Any) -> int:
-    return h5.h5o.get_info(identifier).addr
+    """Not from `h5o.get_info`, which walks a dataset's whole chunk index to measure it."""
+    low, high = h5.h5g.get_objinfo(identifier).objno
+    return low | high << 32
 
 
 def our_dtype(dtype: np.dtype) -> np.dtype:

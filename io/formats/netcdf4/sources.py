@@ -1,16 +1,23 @@
 """Where a dataset's values live. h5py supplies the index; the bytes are read and decoded outside its lock."""
 
+import operator
+import re
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ... import dtypes
+from ...cached import cached_property
 from ...engine.grid import Box, ChunkGrid, Index, box_shape, box_slices, slab_shape
-from ...engine.source import BoxSource, ChunkLocation, ChunkSource, Source, StoredChunk
+from ...engine.pool import REQUESTS, mapped
+from ...engine.source import REMOTE_GLANCE, BoxSource, ChunkLocation, ChunkSource, Source, StoredChunk
 from ...engine.strided import SLAB_BYTES, StridedSource
 from ...errors import DecodeFailure, explain
+from ...remote.files import PagedFile
 from ...spec import ArraySpec
 from ...storage import RangeFile
 from .factory import Netcdf4Attributes
@@ -18,19 +25,25 @@ from .filters import BUILT_IN
 from .hdf5 import HDF5_ERRORS, as_text, h5
 
 Entry = tuple[int | None, int, int]  # byte offset, size, filter mask
+_NEVER_WRITTEN = re.compile("storage is not (allocated|initialized)|address isn't defined")
 
 
-def open_source(file: RangeFile, dataset: Any, encoding: Netcdf4Attributes) -> Source:
+def open_source(file: RangeFile, paged: PagedFile, dataset: Any, encoding: Netcdf4Attributes) -> Source:
+    """`paged` is the file as h5py reads it."""
+    return paged.run(lambda: _open_source(file, paged, dataset, encoding))
+
+
+def _open_source(file: RangeFile, paged: PagedFile, dataset: Any, encoding: Netcdf4Attributes) -> Source:
     spec = encoding.spec
     layout = dataset.id.get_create_plist().get_layout()
     if layout == h5.h5d.COMPACT or not has_plain_bytes(dataset) or any(f.id in BUILT_IN for f in encoding.filters):
-        return LibrarySource(dataset, spec)
+        return LibrarySource(paged, dataset, spec)
     if layout == h5.h5d.CHUNKED:
-        return IndexedSource(file, dataset, spec)
+        return IndexedSource(file, paged, dataset, spec)
     source = StridedSource(
         file, dataset.id.get_offset() if dataset.id.get_storage_size() else None, spec.shape, spec.dtype
     )
-    return source if spec.shape == dataset.shape else LibrarySource(dataset, spec)
+    return source if spec.shape == dataset.shape else LibrarySource(paged, dataset, spec)
 
 
 def has_plain_bytes(dataset: Any) -> bool:
@@ -51,10 +64,13 @@ def _is_plain(kind: Any) -> bool:
 
 
 class ChunkIndex:
-    """A chunked dataset's index, read once."""
+    """A chunked dataset's index. A local one is read once; a remote one only as far as it is needed."""
 
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Any, paged: PagedFile | None = None) -> None:
+        self._dataset, self._run = dataset, paged.run if paged else operator.call
+        self._remote = paged if paged and paged.is_remote else None
+        self._grid = ChunkGrid(dataset.shape, dataset.chunks)
+        self._seen: dict[Index, Entry | None] = {}
         self._entries: dict[Index, Entry] | None = None
         self._lock = threading.Lock()
         growable = [axis for axis, limit in enumerate(dataset.maxshape) if limit is None]
@@ -62,19 +78,66 @@ class ChunkIndex:
         self._misreported = len(growable) == 1 and growable[0] > 0
         self.has_offsets = not self._misreported and dataset.file.userblock_size == 0
 
+    def knows(self, chunk: Index) -> bool:
+        """Whether its entry can be had without reading the chunk."""
+        return not self._remote or self._entries is not None or chunk in self._seen
+
+    def entry(self, chunk: Index) -> Entry | None:
+        if not self.knows(chunk):
+            self.read(chunk)
+        return self._seen[chunk] if chunk in self._seen else self.entries.get(chunk)
+
+    def read(self, chunk: Index) -> StoredChunk | None:
+        """Through HDF5, which visits only the index's nodes on the way, as no call that gives an offset does."""
+        stored = None
+        try:
+            # Of a dataset with no chunk at all, h5py would take an unset size for the chunk's.
+            if chunk in self._grid and self._holds_any:
+                mask, data = self._run(lambda: self._dataset.id.read_direct_chunk(self._grid.origin(chunk)))
+                stored = StoredChunk(data, mask)
+        except HDF5_ERRORS as error:
+            if not _NEVER_WRITTEN.search(str(error)):
+                raise DecodeFailure("HDF5", explain(error)) from error
+        if self._remote:
+            start, length = self._remote.last_read
+            self._seen[chunk] = stored and (
+                start if length == len(stored.data) else None,
+                len(stored.data),
+                stored.skipped,
+            )
+        return stored
+
+    @cached_property
+    def _holds_any(self) -> bool:
+        return bool(self._list(1))
+
+    def listed(self) -> Iterator[tuple[Index, Entry]]:
+        first = {}
+        if self._remote and self._entries is None and not self._misreported:
+            for limit in (1, REMOTE_GLANCE):
+                with _as_damage():
+                    found = self._list(limit)
+                self._seen |= found
+                yield from (item for item in found.items() if item[0] not in first)
+                first = found
+        yield from (item for item in self.entries.items() if item[0] not in first)
+
     @property
     def entries(self) -> dict[Index, Entry]:
         with self._lock:
             if self._entries is None:
-                try:
+                with _as_damage():
                     self._entries = self._probe() if self._misreported else self._list()
-                except HDF5_ERRORS as error:
-                    raise DecodeFailure("HDF5 chunk index", explain(error)) from error
             return self._entries
 
-    def _list(self) -> dict[Index, Entry]:
-        found, sides = [], self._dataset.chunks
-        self._dataset.id.chunk_iter(found.append)
+    def _list(self, limit: int | None = None) -> dict[Index, Entry]:
+        def visit() -> list[Any]:
+            found = []
+            # The walk stops at the first answer that is not None.
+            self._dataset.id.chunk_iter(lambda info: found.append(info) or len(found) == limit or None)
+            return found
+
+        found, sides = self._run(visit), self._grid.chunks
         return {
             tuple(at // side for at, side in zip(info.chunk_offset, sides, strict=True)): (
                 info.byte_offset if self.has_offsets else None,
@@ -86,56 +149,61 @@ class ChunkIndex:
 
     def _probe(self) -> dict[Index, Entry]:
         """Ask for each chunk by its position, which HDF5 always gets right."""
-        listed, grid = self._list(), ChunkGrid(self._dataset.shape, self._dataset.chunks)
-        count = self._dataset.id.get_num_chunks()
+        listed, grid = self._list(), self._grid
+        count = self._run(self._dataset.id.get_num_chunks)
         if count == grid.count and listed.keys() == set(grid):
             return listed
         entries: dict[Index, Entry] = {}
         for chunk in grid:
-            try:
-                mask, data = self._dataset.id.read_direct_chunk(grid.origin(chunk))
-            except HDF5_ERRORS:
-                continue
-            entries[chunk] = (None, len(data), mask)
+            with suppress(DecodeFailure):
+                if stored := self.read(chunk):
+                    entries[chunk] = (None, len(stored.data), stored.skipped)
         return entries
 
 
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except HDF5_ERRORS as error:
+        raise DecodeFailure("HDF5 chunk index", explain(error)) from error
+
+
 class IndexedSource(ChunkSource):
-    def __init__(self, file: RangeFile, dataset: Any, spec: ArraySpec) -> None:
-        self._file, self._dataset, self._index = file, dataset, ChunkIndex(dataset)
+    def __init__(self, file: RangeFile, paged: PagedFile, dataset: Any, spec: ArraySpec) -> None:
+        self._file, self._index, self.is_remote = file, ChunkIndex(dataset, paged), paged.is_remote
         self.grid = ChunkGrid(spec.shape, dataset.chunks)
         self.stored_shape = None if dataset.shape == spec.shape else dataset.shape
 
     def fetch(self, chunk: Index) -> StoredChunk | None:
-        entry = self._index.entries.get(chunk)
+        if not self._index.knows(chunk):
+            return self._index.read(chunk)
+        entry = self._index.entry(chunk)
         if entry is None:
             return None
         offset, size, mask = entry
         if offset is None:
-            try:
-                mask, data = self._dataset.id.read_direct_chunk(self.grid.origin(chunk))
-            except HDF5_ERRORS as error:
-                raise DecodeFailure("HDF5", explain(error)) from error
-            return StoredChunk(data, mask)
+            return self._index.read(chunk)
         data = self._file.read(offset, size)
         if len(data) < size:
             raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {offset + size:,}")
         return StoredChunk(data, mask)
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
-        entry = self._index.entries.get(chunk)
+        entry = self._index.entry(chunk)
         return entry and ChunkLocation("", entry[0], entry[1])
 
     def present(self) -> Iterator[tuple[Index, int]]:
-        return ((chunk, entry[1]) for chunk, entry in self._index.entries.items() if chunk in self.grid)
+        return ((chunk, entry[1]) for chunk, entry in self._index.listed() if chunk in self.grid)
 
 
 class LibrarySource(BoxSource):
     """Values that only HDF5 can decode: variable-length, compact, odd precisions, its built-in filters."""
 
-    def __init__(self, dataset: Any, spec: ArraySpec) -> None:
+    def __init__(self, paged: PagedFile, dataset: Any, spec: ArraySpec) -> None:
         self._dataset, self._dtype = dataset, dtypes.native(spec.dtype)
-        self._index = ChunkIndex(dataset) if dataset.chunks else None
+        self._paged, self.is_remote = paged, paged.is_remote
+        self._index = ChunkIndex(dataset, paged) if dataset.chunks else None
         self.grid = ChunkGrid(spec.shape, dataset.chunks or slab_shape(spec.shape, 64, SLAB_BYTES))
         self.stored_shape = None if dataset.shape == spec.shape else dataset.shape
 
@@ -143,10 +211,13 @@ class LibrarySource(BoxSource):
         values = np.zeros(box_shape(box), self._dtype)
         if not values.size:
             return values
-        if not all(self.locate(chunk) for chunk in self.grid.touching(box)):
+        if not all(mapped(self.locate, self.grid.touching(box), REQUESTS if self.is_remote else 1)):
             return None
         try:
-            self._read_into(values, box)
+            # Each page that is lacking starts a remote read over, so those are kept short.
+            for part in (piece.in_box for piece in self.grid.split(box)) if self.is_remote and box else [()]:
+                inside = tuple(span[cut] for span, cut in zip(box, part, strict=True)) if part else box
+                self._paged.run(partial(self._read_into, values[(*part, ...)], inside))
         except HDF5_ERRORS as error:
             raise DecodeFailure("HDF5", explain(error)) from error
         if dtypes.is_text(self._dtype):
@@ -164,12 +235,12 @@ class LibrarySource(BoxSource):
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
         if self._index:
-            entry = self._index.entries.get(chunk)
+            entry = self._index.entry(chunk)
             return entry and ChunkLocation("", entry[0], entry[1])
-        size = self._dataset.id.get_storage_size()
+        size = self._paged.run(self._dataset.id.get_storage_size)
         return ChunkLocation("", None, size // max(1, self.grid.count)) if size else None
 
     def present(self) -> Iterator[tuple[Index, int]]:
-        for chunk in self._index.entries if self._index else self.grid:
+        for chunk in (chunk for chunk, _ in self._index.listed()) if self._index else self.grid:
             if chunk in self.grid and (location := self.locate(chunk)):
                 yield chunk, location.length

@@ -1,9 +1,11 @@
 """netCDF's groups, variables and dimensions, recovered from HDF5's links and dimension scales."""
 
+import operator
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,8 +48,9 @@ class Listing:
 
 
 class Structure:
-    def __init__(self, file: Any) -> None:
-        self._file = file
+    def __init__(self, file: Any, run: Callable[[Callable[[], None]], None] = operator.call) -> None:
+        """`run` is a remote file's `PagedFile.run`, so that a group is not started over for each page."""
+        self._file, self._run = file, run
         self._listings: dict[str, Listing] = {}
         self._lock = threading.RLock()
 
@@ -71,7 +74,7 @@ class Structure:
                 listing = Listing(group, address(group.id))
                 for link in group:
                     try:
-                        self._add(listing, path, link)
+                        self._run(partial(self._add, listing, path, link))
                     except HDF5_ERRORS as error:
                         listing.members[as_text(link)] = Member(link, problem=f"HDF5 cannot open it ({explain(error)})")
                 self._listings[path] = listing
