@@ -2,14 +2,11 @@ import sys
 
 import click
 
-from ..io.comparing import Comparison, Criteria, Tolerance, Verdict, compare
-from ..io.comparing.report import Line, comparison_facts, node_lines, node_name, side_name, summary
+from ..io.comparing import Criteria, Tolerance, Verdict, compare
+from ..io.comparing.report import comparison_facts, report_lines
 from ..io.nodes import find_node
-from ..io.text import shortened
 from .common import json_option, memory_option, node_option, open_for_reading
 from .output import complain, say, say_json, shown_progress
-
-_MARKS = {Verdict.IDENTICAL: "=", Verdict.EQUIVALENT: "~", Verdict.DIFFERENT: "!", Verdict.UNKNOWN: "?"}
 
 
 @click.command()
@@ -56,26 +53,13 @@ def diff(
         if as_json:
             say_json(comparison_facts(comparison))
         else:
-            _say_comparison(comparison)
+            for line in report_lines(comparison):
+                say(line)
+        if picture:
+            from ..gui.comparing.export import draw_difference
+
+            draw_difference(comparison, picture)
     if comparison.verdict == Verdict.UNKNOWN:
         complain("some of it could not be read, so the comparison is incomplete. `chunkscope check --deep` says more.")
         sys.exit(2)
     sys.exit(0 if comparison.is_same and not (strict and comparison.verdict) else 1)
-
-
-def _say_comparison(comparison: Comparison) -> None:
-    say(f"A: {side_name(comparison.a)}")
-    say(f"B: {side_name(comparison.b)}")
-    for node in comparison.nodes:
-        lines = node_lines(node)
-        if node.verdict or len(lines) > 1:
-            say(node_name(node))
-            for line in lines:
-                say(f"  {_MARKS[line.verdict]} {line.subject}: {_detail(line)}")
-    say(summary(comparison))
-
-
-def _detail(line: Line) -> str:
-    if not (line.a or line.b):
-        return line.remark
-    return f"{shortened(line.a, 200)} → {shortened(line.b, 200)}" + f"  ({line.remark})" * bool(line.remark)

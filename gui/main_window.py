@@ -9,7 +9,7 @@ from ..model.selection import NodeSelection
 from ..model.store_tree import StoreTree
 from ..model.text import one_line
 from ..model.workspace import Workspace
-from . import conversion, data, dimensions, layout, problems, teaching, theme
+from . import comparing, conversion, data, dimensions, layout, problems, teaching, theme
 from .attributes.panel import AttributePanel
 from .changes_panel import ChangesPanel
 from .dialogs import Role, ask
@@ -67,8 +67,9 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(self.start_page)
         self.pages.addWidget(self.nodes)
         self.setCentralWidget(self.pages)
-        for feature in (data, problems, conversion, layout, dimensions, teaching):
+        for feature in (data, problems, conversion, comparing, layout, dimensions, teaching):
             feature.install(self)
+        self.nodes.tabs.setCurrentIndex(0)
         self.arrangement = WindowLayout(self, self._docks, self.panels, remember_layout)
         self._fill_view_menu()
         workspace.state_changed.connect(self._show_state)

@@ -39,6 +39,8 @@ class _NodeDelegate(QStyledItemDelegate):
             font = option.font
             font.setBold(bool(index.data(EDITED_ROLE)))
             option.font = font
+        else:
+            option.textElideMode = Qt.TextElideMode.ElideRight
 
 
 class _NodeList(QTreeView):

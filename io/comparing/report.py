@@ -1,15 +1,17 @@
 """A comparison in words and as JSON, for the window and the command line alike."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..errors import shown_path
-from ..nodes import Array, Node
-from ..text import counted, shape_text
+from ..nodes import Array
+from ..text import counted, shape_text, shortened
 from .nodes import Comparison, NodeComparison, Verdict
 from .values import Sample, ValueComparison
 
 _DAMAGE_LISTED = 5
+_MARKS = {Verdict.IDENTICAL: "=", Verdict.EQUIVALENT: "~", Verdict.DIFFERENT: "!", Verdict.UNKNOWN: "?"}
 
 
 class Line(NamedTuple):
@@ -22,10 +24,6 @@ class Line(NamedTuple):
     b: str = ""
 
 
-def side_name(node: Node) -> str:
-    return str(node.store.location) + (f"  {shown_path(node.path)}" if node.path else "")
-
-
 def node_name(node: NodeComparison) -> str:
     present = node.a or node.b
     assert present
@@ -33,7 +31,7 @@ def node_name(node: NodeComparison) -> str:
 
 
 def node_lines(node: NodeComparison) -> list[Line]:
-    """Worst first. Equal values have a line too."""
+    """Values, then meaning, then encoding. Equal values have a line too."""
     if node.a is None or node.b is None:
         kind = "array" if isinstance(node.a or node.b, Array) else "group"
         return [Line(kind, Verdict.DIFFERENT, f"only in {'A' if node.a else 'B'}")]
@@ -43,7 +41,7 @@ def node_lines(node: NodeComparison) -> list[Line]:
     for subject, a, b, is_encoding in node.metadata:
         verdict = Verdict.EQUIVALENT if is_encoding else Verdict.DIFFERENT
         lines.append(Line(subject, verdict, "", *("(none)" if text is None else text for text in (a, b))))
-    return sorted(lines, key=lambda line: -(line.verdict if line.subject != "values" else max(line.verdict, 2)))
+    return lines
 
 
 def _value_lines(values: ValueComparison, is_aligned: bool) -> list[Line]:
@@ -82,6 +80,24 @@ def _value_lines(values: ValueComparison, is_aligned: bool) -> list[Line]:
         remark = f"{counted(values.undecoded, 'element')} in chunks with the same bytes on both sides"
         lines.append(Line("not decoded", Verdict.IDENTICAL, remark))
     return lines
+
+
+def report_lines(comparison: Comparison) -> Iterator[str]:
+    """Nodes that are identical, and were read in full, are only counted."""
+    for name, node in (("A", comparison.a), ("B", comparison.b)):
+        yield f"{name}: {node.store.location}" + f"  {shown_path(node.path)}" * bool(node.path)
+    for node in comparison.nodes:
+        lines = node_lines(node)
+        if node.verdict or len(lines) > 1:
+            yield node_name(node)
+            yield from (f"  {_MARKS[line.verdict]} {line.subject}: {_detail(line)}" for line in lines)
+    yield summary(comparison)
+
+
+def _detail(line: Line) -> str:
+    if not (line.a or line.b):
+        return line.remark
+    return f"{shortened(line.a, 200)} → {shortened(line.b, 200)}" + f"  ({line.remark})" * bool(line.remark)
 
 
 def change_text(change: float) -> str:

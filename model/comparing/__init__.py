@@ -1,0 +1,1 @@
+"""Comparing two nodes from the window."""
