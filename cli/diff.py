@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from ..io import Array
 from ..io.comparing import Criteria, Tolerance, Verdict, compare
 from ..io.comparing.report import comparison_facts, report_lines
 from ..io.nodes import find_node
@@ -47,7 +48,12 @@ def diff(
     """
     criteria = Criteria(not stored, Tolerance.parse(atol, rtol), not no_values, not no_attributes, quick)
     with open_for_reading(a) as first, open_for_reading(b) as second:
-        tops = find_node(first, node), find_node(second, node if node_b is None else node_b)
+        tops = [find_node(store, "") for store in (first, second)]
+        # A store that is one array, as `convert --node` writes, has no path for --node to follow.
+        shared = [
+            "" if isinstance(top, Array) and not isinstance(other, Array) else node for top, other in (tops, tops[::-1])
+        ]
+        tops = find_node(first, shared[0]), find_node(second, shared[1] if node_b is None else node_b)
         with shown_progress() as progress:
             comparison = compare(*tops, criteria, progress, memory)
         if as_json:

@@ -43,6 +43,7 @@ class Query:
             if sign
             else _word_term(_unquoted(word))
             for word, sign, value in _TERM.findall(_composed(text))
+            if _unquoted(word)
         ]
 
     def match(self, node: Node) -> Match | None:

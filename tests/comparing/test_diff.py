@@ -142,8 +142,9 @@ def test_packing_masks_and_time_units_are_only_encoding(run, tmp_path):
     run("diff", a, b, "--strict", status=1)
     assert "! values: 3 of 3 differ" in run("diff", a, b, "--stored", "--node", "v", status=1).stdout
     assert "! attribute scale_factor" in run("diff", a, b, "--no-values", status=1).stdout
-    run("diff", written(tmp_path / "c", times), a, "--node-b", "when", "--node", "/", "--no-attributes", status=1)
-    assert values_of(tmp_path / "c", b / "when").different == 0
+    named = written(tmp_path / "c", times, dimension_names=["t"], attributes={"note": "numpy's own time type"})
+    run("diff", named, a, "--node-b", "when", status=1)
+    run("diff", named, a, "--node-b", "when", "--no-attributes")
 
 
 def test_float32_packing_survives_json(run, tmp_path):

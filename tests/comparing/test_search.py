@@ -47,10 +47,10 @@ def test_a_search_says_why_each_node_matches(run, path, query, expected):
     assert {node["path"]: node["matched"] for node in nodes} == expected
 
 
-@pytest.mark.parametrize("query", ["units=MK", "(", "[", '"', "=", " "])
+@pytest.mark.parametrize("query", ["units=MK", "(", "[2", '"', "=", " "])
 def test_a_search_that_finds_nothing_says_so_and_edits_nothing(run, path, query):
-    assert "matches" in run("info", path, "--find", query if query != "[" else "[2", status=1).stderr
-    assert "matches" in run("attrs", path, "--find", query if query != "[" else "[2", "--set", "a=1", status=2).stderr
+    assert "matches" in run("info", path, "--find", query, status=1).stderr
+    assert "matches" in run("attrs", path, "--find", query, "--set", "a=1", status=2).stderr
 
 
 def test_many_nodes_are_edited_in_one_save_each_by_its_own_rules(run, path):
