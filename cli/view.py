@@ -1,5 +1,8 @@
 import click
 
+from ..io.remote.url import is_url
+from .common import access_options, located
+
 TABS = ("data", "layout", "dimensions", "encoding", "metadata")
 
 
@@ -10,8 +13,14 @@ TABS = ("data", "layout", "dimensions", "encoding", "metadata")
 @click.option(
     "--screenshot", metavar="FILE.png", help="Save the window once it has loaded, then exit. Needs no display."
 )
+@access_options
 def view(stores: tuple[str, ...], node: str | None, tab: str, screenshot: str | None) -> None:
     """Open the window."""
     from ..gui.app import run
 
-    run(stores, node, tab, screenshot)
+    try:
+        run([located(store) if is_url(store) else store for store in stores], node, tab, screenshot)  # pyright: ignore[reportArgumentType]
+    finally:
+        from ..io.remote.connection import abandon_requests
+
+        abandon_requests()

@@ -41,7 +41,7 @@ class Menus:
         opener.setToolTip("Open a store")
         opener.setMenu(QMenu(opener))
         opener.menu().addActions(
-            [self.open_file, self.open_folder, self.recent.menuAction(), self.samples.menuAction()]
+            [self.open_file, self.open_folder, self.open_url, self.recent.menuAction(), self.samples.menuAction()]
         )
         self.toolbar.addWidget(opener)
         self.toolbar.addActions([self.save, self.undo, self.redo])
@@ -95,6 +95,13 @@ class Menus:
             "Ctrl+Shift+O",
             "Open a zarr or N5 folder",
         )
+        self.open_url = self.action(
+            menu,
+            "Open &URL…",
+            lambda: spawn(commands.choose_url()),
+            "Ctrl+L",
+            "Open a store on a web server or in a bucket",
+        )
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._fill_recent)
         self.samples = menu.addMenu("Open Sa&mple")
@@ -104,7 +111,7 @@ class Menus:
         self.save = self.document_action(menu, "&Save", commands.save, Keys.Save, "Write the staged changes")
         self.document_action(menu, "Save a Cop&y…", commands.save_copy, "Ctrl+Shift+S")
         self.revert = self.document_action(menu, "Re&vert Last Save…", commands.revert)
-        self.document_action(menu, "&History…", commands.show_history)
+        self.history = self.document_action(menu, "&History…", commands.show_history)
         menu.addSeparator()
         self.reload = self.document_action(menu, "Re&load", commands.reload, Keys.Refresh)
         self.close = self.document_action(menu, "&Close Store", commands.close, "Ctrl+W")
@@ -137,6 +144,8 @@ class Menus:
         count = len(document.differences) if document else 0
         for action in self._need_document:
             action.setEnabled(ready)
+        for action in (self.revert, self.history):
+            action.setEnabled(ready and not (document and document.is_remote))
         self.save.setEnabled(ready and count > 0)
         self.save.setIconText(f"Save ({count})" if count else "Save")
         for action, verb, possible, what in (

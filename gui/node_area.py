@@ -53,7 +53,8 @@ class NodeArea(QWidget):
         view, document = self._workspace.view, self._workspace.document
         self.title.setText(view.title if view else document.name if document else "")
         ratio = self._workspace.ratio and f" · compressed {self._workspace.ratio}"
-        self.headline.setText(view.headline + ratio if view else self._workspace.load_error or "Loading…")
+        remote = "Remote, read-only · " if document and document.is_remote else ""
+        self.headline.setText(remote + view.headline + ratio if view else self._workspace.load_error or "Loading…")
         torn = "A save to this store was interrupted, so parts may be absent. File > Revert Last Save makes it whole."
         self.notice.say(torn if document and document.is_interrupted else "")
         self._build_current()

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ..model.document import Document
 from ..model.samples import sample_path
-from ..model.vocabulary import ChunkscopeError, byte_size, counted, explain, shortened
+from ..model.vocabulary import ChunkscopeError, Location, Url, byte_size, counted, explain, shortened
 from ..model.workspace import Workspace
-from .dialogs import Role, ask, choose_new_path, choose_paths, complain, reporting
+from .dialogs import Role, ask, choose_new_path, choose_paths, complain, reporting, shown
 
 _SAVES_LISTED = 8
 
@@ -17,17 +17,31 @@ class StoreCommands:
     def __init__(self, window: QWidget, workspace: Workspace, say: Callable[[str], None]) -> None:
         self._window, self._workspace, self._say = window, workspace, say
 
-    async def open(self, locations: Sequence[str], node: str | None = None) -> None:
+    async def open(self, locations: Sequence[str | Location], node: str | None = None) -> None:
         for location in locations:
-            self._say(f"Opening {location}…")
             try:
+                location = self._workspace.recent.recall(location)
+                self._say(f"Opening {location}…")
                 await self._workspace.open(location, node)
                 self._say("")
             except (ChunkscopeError, OSError) as error:
                 self._say("")
-                await self._failed_to_open(location, explain(error))
+                if isinstance(location, Url):
+                    await self._ask_for_url(location, node, explain(error))
+                else:
+                    await self._failed_to_open(location, explain(error))
 
-    async def _failed_to_open(self, location: str, why: str) -> None:
+    async def choose_url(self) -> None:
+        """It starts from the current store's, so that its access can be changed."""
+        location = self._workspace.document and self._workspace.document.location
+        await self._ask_for_url(location if isinstance(location, Url) else None)
+
+    async def _ask_for_url(self, url: Url | None, node: str | None = None, failure: str = "") -> None:
+        from .url_dialog import UrlDialog
+
+        await shown(UrlDialog(self._window, self._workspace, url, node, failure))
+
+    async def _failed_to_open(self, location: str | Location, why: str) -> None:
         if not await self._workspace.is_torn(location):
             await complain(self._window, "Cannot open", why)
         elif await ask(
@@ -43,7 +57,7 @@ class StoreCommands:
         def prepare(dialog: QFileDialog) -> None:
             dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFiles)
             if self._workspace.document:
-                dialog.setDirectory(str(self._workspace.document.location.parent))
+                dialog.setDirectory(str(self._workspace.document.suggested_folder))
 
         await self.open(
             await choose_paths(
@@ -66,7 +80,7 @@ class StoreCommands:
         return outcome is not None
 
     async def save_copy(self, document: Document) -> bool:
-        location = document.location
+        location = document.suggested_folder / document.name
         suggestion = (
             location.with_suffix("") if location.suffix == ".zip" else location.with_stem(f"{location.stem}-copy")
         )

@@ -1,7 +1,14 @@
 import threading
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
 
 from .errors import Cancelled
+
+Result = TypeVar("Result")
+
+current_job: "ContextVar[Progress | None]" = ContextVar("current_job", default=None)
 
 
 class Progress:
@@ -14,6 +21,14 @@ class Progress:
         self.activity = ""
         self.done = 0
         self.total = 0
+
+    def run(self, work: Callable[["Progress"], Result]) -> Result:
+        """So that cancelling also ends the work's waits for a server."""
+        token = current_job.set(self)
+        try:
+            return work(self)
+        finally:
+            current_job.reset(token)
 
     def begin(self, activity: str, total: int = 0) -> None:
         self.check()

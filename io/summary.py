@@ -98,8 +98,10 @@ class Usage(NamedTuple):
 
 
 def usage(array: Array, progress: Progress | None = None) -> Usage:
-    """This lists every chunk. Missing ones do not count as compressed."""
+    """This lists every chunk, unless there are many on a server. Missing ones do not count as compressed."""
     spec, source = array.spec, array.source
+    if not source.is_cheap_to_survey:
+        return Usage(Link("On disk", "not counted", "A server is asked about so many chunks only on request"), "")
     if array.record.reencoding or spec.chunks is None:
         note = "Today, before the staged re-encode" if array.record.reencoding else ""
         return Usage(Link("On disk", byte_size(source.stored_bytes()), note), "")

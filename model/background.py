@@ -11,7 +11,8 @@ from ..io.progress import Progress
 
 Result = TypeVar("Result")
 
-_threads = ThreadPoolExecutor(12, thread_name_prefix="chunkscope-load")
+# Threads start only as they are needed. Loads that wait for a slow server must leave some for local ones.
+_threads = ThreadPoolExecutor(256, thread_name_prefix="chunkscope-load")
 _tasks: set[asyncio.Task[Any]] = set()
 
 
@@ -76,7 +77,7 @@ class Latest:
     ) -> None:
         try:
             progress.check()
-            result = await off_thread(work, progress)
+            result = await off_thread(lambda: progress.run(work))
         except Exception as error:
             if progress.cancelled or isinstance(error, Cancelled):
                 return  # its store may have been closed under it

@@ -13,7 +13,8 @@ from ..io.changes import Difference, differences
 from ..io.changes.planning import relabel_doubt
 from ..io.commands import change_commands
 from ..io.engine.grid import Index
-from ..io.remote.url import Location
+from ..io.remote.errors import RemoteFailure
+from ..io.remote.url import Location, Url
 from ..io.saving.history import interrupted_store
 from ..io.text import byte_size
 from .background import off_thread
@@ -53,6 +54,8 @@ class Document(QObject):
         self.differences: list[Difference] = []
         self.is_busy = False
         self.is_closed = False
+        self.head_start = 0.0
+        """Seconds for which listing chunks unasked should leave the first picture alone."""
         self.badges: dict[str, Badge] = {}
         self.damaged_chunks: dict[str, set[Index]] = {}
 
@@ -63,6 +66,15 @@ class Document(QObject):
     @property
     def name(self) -> str:
         return self.location.name
+
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.location, Url)
+
+    @property
+    def suggested_folder(self) -> Path:
+        """Where to offer to write what is made from the store."""
+        return Path.home() if isinstance(self.location, Url) else self.location.parent
 
     @property
     def read_only_reason(self) -> str | None:
@@ -123,10 +135,10 @@ class Document(QObject):
             await self._reopen(())
         return f"Reverted the save of {reverted.time}."
 
-    async def reload(self) -> None:
-        """Read the store again, and lay the staged changes over what is there now."""
+    async def reload(self, location: Location | None = None) -> None:
+        """Read the store again, perhaps with other access, and lay the staged changes over what is there now."""
         with self.busy():
-            await self._reopen(self.preview.changes)
+            await self._reopen(self.preview.changes, location)
 
     async def saves(self) -> tuple[list[str], int]:
         """A line for each save, newest first, and the space that they hold."""
@@ -146,11 +158,14 @@ class Document(QObject):
         self.is_closed = True
         await off_thread(self.store.close)
 
-    async def _reopen(self, changes: Sequence[Change]) -> None:
+    async def _reopen(self, changes: Sequence[Change], location: Location | None = None) -> None:
         def open_again() -> tuple[Opened, Store]:
-            opened = Opened.at(self.location)
+            opened = Opened.at(location or self.location)
             try:
                 return opened, opened.store.with_changes(changes)
+            except RemoteFailure:
+                opened.store.close()
+                raise
             except ChunkscopeError as error:
                 opened.store.close()
                 raise Refusal(

@@ -49,7 +49,7 @@ class Jobs(QObject):
         self._ticker.start()
         self.changed.emit()
         try:
-            result = await off_thread(work, job.progress)
+            result = await off_thread(lambda: job.progress.run(work))
             job.outcome = "Done"
             return result
         except Exception as error:

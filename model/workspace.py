@@ -1,15 +1,14 @@
 """The open stores, and the one node and element that every view shares."""
 
-from pathlib import Path
-
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoGroup
 
-from ..io import ChunkscopeError, paths
+from ..io import Array, ChunkscopeError, Node, paths
 from ..io.engine.cache import ChunkCache
 from ..io.engine.grid import Index
 from ..io.nodes import find_node
 from ..io.progress import Progress
+from ..io.remote.url import Location, is_same_place
 from ..io.saving.history import History
 from ..io.store import store_root
 from ..io.summary import Link, Usage, usage
@@ -21,6 +20,13 @@ from .recent import RecentStores
 from .slicing import first_element
 
 CACHE_BYTES = 2**29
+_MANY_CHUNKS = 4096
+_HEAD_START_SECONDS = 1.5
+
+
+def _head_start(node: Node | None) -> float:
+    """Listing many chunks would fight the first picture for the interpreter."""
+    return _HEAD_START_SECONDS if isinstance(node, Array) and node.grid.count > _MANY_CHUNKS else 0
 
 
 class Workspace(QObject):
@@ -50,40 +56,50 @@ class Workspace(QObject):
         self.recent = RecentStores(self)
         self.cache = ChunkCache(CACHE_BYTES)
         self._view_loader, self._size_loader = Latest(), Latest()
+        self._size_delay = QTimer(self, singleShot=True)
+        self._size_delay.timeout.connect(self._load_size)
 
-    async def open(self, location: str | Path, node: str | None = None, remember: bool = True) -> Document:
+    async def open(self, location: str | Location, node: str | None = None, remember: bool = True) -> Document:
         """Open a store, or turn to it if it is open, and show its best array unless a node is named."""
 
-        def load() -> tuple[Opened, str]:
+        def load(_: Progress) -> tuple[Opened, Node]:
             opened = Opened.at(location)
             try:
                 if node:
                     opened.store.opened_at = find_node(opened.store, node).path
-                return opened, opened.store.opened_at if node else first_to_show(opened.store)
+                return opened, opened.store[opened.store.opened_at if node else first_to_show(opened.store)]
             except BaseException:
                 opened.store.close()
                 raise
 
-        opened, path = await off_thread(load)
-        document = next((d for d in self.documents if d.location == opened.store.location), None)
+        progress = Progress()
+        try:
+            opened, first = await off_thread(lambda: progress.run(load))
+        finally:
+            progress.cancel()  # in case the user has given up
+        found = opened.store.location
+        document = next((d for d in self.documents if is_same_place(d.location, found)), None)
         if document:
             await off_thread(opened.store.close)
+            if document.location != found:
+                await document.reload(found)
         else:
             document = Document(opened, self.jobs, self)
+            document.head_start = _head_start(first)
             self._adopt(document)
         if remember:
-            self.recent.add(str(document.location))
-        self.select(document, path)
+            self.recent.add(document.location)
+        self.select(document, first.path)
         return document
 
-    async def is_torn(self, location: str | Path) -> bool:
+    async def is_torn(self, location: str | Location) -> bool:
         """Whether an interrupted save is what keeps a store from opening."""
         try:
             return await off_thread(lambda: History(store_root(location)).is_interrupted)
         except (ChunkscopeError, OSError):
             return False
 
-    async def recover(self, location: str | Path) -> None:
+    async def recover(self, location: str | Location) -> None:
         await self.jobs.run("Undo an interrupted save", lambda _: History(store_root(location)).revert())
 
     def _adopt(self, document: Document) -> None:
@@ -129,6 +145,7 @@ class Workspace(QObject):
 
     def _load_view(self) -> None:
         self._size_loader.cancel()
+        self._size_delay.stop()
         document, previous, wanted = self.document, self.view, self.path
         if document is None:
             self._view_loader.cancel()
@@ -147,13 +164,17 @@ class Workspace(QObject):
         if element is not None:
             self.element = element
         self.view_changed.emit()
-        array = view and view.array
-        if array:
+        if delay := _head_start(view and view.array):
+            self._size_delay.start(round(delay * 1000))
+        else:
+            self._load_size()
 
-            def known(found: Usage) -> None:
-                self.size, self.ratio = found
-                self.size_known.emit()
+    def _load_size(self) -> None:
+        def known(found: Usage) -> None:
+            self.size, self.ratio = found
+            self.size_known.emit()
 
+        if array := self.view and self.view.array:
             self._size_loader.request(
                 lambda progress: usage(array, progress),
                 known,

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 if TYPE_CHECKING:
     from ..encoding.tab import EncodingTab
     from ..main_window import MainWindow
+    from .tab import LayoutTab
 
 
 def install(window: "MainWindow") -> None:
@@ -20,4 +21,9 @@ def install(window: "MainWindow") -> None:
 
         return LayoutTab(window.workspace, reencode)
 
+    def list_all() -> None:
+        if window.workspace.view:
+            cast("LayoutTab", window.nodes.show_tab("layout")).model.list_all()
+
     window.nodes.add_tab("layout", make)
+    window.menus.action(window.menus.tools, "&List All Chunks", list_all, tip="Map a large remote array's chunks")

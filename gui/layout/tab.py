@@ -10,13 +10,14 @@ from ...model.node_view import NodeView
 from ...model.text import tooltip
 from ...model.workspace import Workspace
 from ..node_tab import NodeTab
-from ..widgets import Notice, Placeholder, PlainLabel, column
+from ..widgets import Notice, Placeholder, PlainLabel, button, column, row
 from .bytes_page import BytesPage
 from .chunks_page import ChunksPage
 from .cost_page import CostPage
 from .element_bar import ElementBar
 
 _STAGED = "This is what is on disk now. The staged re-encode takes effect when you save."
+_UNLISTED = "The chunk map and the read costs need a list of all chunks, which takes many requests to the server."
 
 
 class LayoutTab(NodeTab):
@@ -37,7 +38,14 @@ class LayoutTab(NodeTab):
         self.way.setMinimumHeight(self.fontMetrics().lineSpacing() * 3 + 2)  # so that the drawings seldom jump
         self.way.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._content, self._stack = QWidget(), QStackedWidget()
-        self._content.setLayout(column(self.notice, self.pages, self.element, self.way, stretch=self.pages))
+        self.list_all = button("List All Chunks", "Ask the server about every chunk of this array", model.list_all)
+        self._unlisted, why = QWidget(), Notice()
+        why.say(_UNLISTED, is_error=False)
+        self._unlisted.setLayout(offer := row(why, self.list_all))
+        offer.setStretchFactor(why, 1)
+        self._content.setLayout(
+            column(self.notice, self._unlisted, self.pages, self.element, self.way, stretch=self.pages)
+        )
         self._stack.addWidget(self.message)
         self._stack.addWidget(self._content)
         self.setLayout(column(self._stack, margin=4))
@@ -46,6 +54,8 @@ class LayoutTab(NodeTab):
         model.node_changed.connect(self._show_layout)
         model.element_changed.connect(lambda: self.element.show_element(model.element))
         model.trace_changed.connect(self._show_way)
+        for signal in (model.node_changed, model.listing_changed):
+            signal.connect(lambda: self._unlisted.setVisible(model.awaits_listing))
         model.failed.connect(self.notice.say)
 
     def show_node(self, view: NodeView | None) -> None:

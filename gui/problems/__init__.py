@@ -13,6 +13,7 @@ def install(window: "MainWindow") -> None:
     check = menus.document_action(
         menus.tools, "&Check", panel.check, "Ctrl+K", "Decode every chunk, and list what is wrong"
     )
+    menus.document_action(menus.tools, "&Quick Check", panel.check_quickly, tip="Read the metadata and a few chunks")
     menus.document_action(menus.tools, "Stage Certain &Repairs", panel.stage_certain)
     menus.document_action(menus.tools, "&Interpret As…", panel.interpret, tip="Try other types, orders and codecs")
     menus.toolbar.addAction(check)

@@ -32,6 +32,9 @@ class ProblemsPanel(QWidget):
         self.notes = QCheckBox("Notes")
         self.notes.setToolTip("Also list advice about what is healthy")
         self.notes.toggled.connect(self._show)
+        self.quick_button = button(
+            "Quick Check", "Read the metadata and a few chunks of each array", self._on_document(self.check_quickly)
+        )
         self.repair_button = button("Repair…", "Compare the repairs of this problem", lambda: spawn(self.repair()))
         self.certain_button = button(
             "Stage Certain", "Stage every repair that the files prove", self._on_document(self.stage_certain)
@@ -52,7 +55,13 @@ class ProblemsPanel(QWidget):
             splitter.addWidget(widget)
             splitter.setStretchFactor(splitter.count() - 1, stretch)
         splitter.setSizes([750, 500])
-        buttons = (self.repair_button, self.certain_button, self.interpret_button, self.export_button)
+        buttons = (
+            self.quick_button,
+            self.repair_button,
+            self.certain_button,
+            self.interpret_button,
+            self.export_button,
+        )
         top = row(self.status, self.notes, *buttons)
         top.setStretchFactor(self.status, 1)
         self.setLayout(column(top, splitter, margin=4, stretch=splitter))
@@ -79,6 +88,10 @@ class ProblemsPanel(QWidget):
         if not (diagnosis := self._diagnoses[document]).is_working:
             await reporting(self, "Check", diagnosis.check_deeply())
 
+    async def check_quickly(self, document: Document) -> None:
+        self._window.panels.show_panel(self)
+        self._diagnoses[document].request_quick_check()
+
     async def stage_certain(self, document: Document) -> None:
         self._window.panels.show_panel(self)
         count = await reporting(self, "Repair", self._diagnoses[document].stage_certain())
@@ -104,7 +117,9 @@ class ProblemsPanel(QWidget):
 
     async def export(self, document: Document) -> None:
         diagnosis = self._diagnoses[document]
-        if path := await choose_new_path(self, "Export Chunk List", f"{document.location}.chunks.csv"):
+        if path := await choose_new_path(
+            self, "Export Chunk List", str(document.suggested_folder / f"{document.name}.chunks.csv")
+        ):
             await reporting(self, "Export", diagnosis.export_chunks(path))
 
     def _on_document(self, run: Callable[[Document], Coroutine[Any, Any, None]]) -> Callable[[], object]:
@@ -146,6 +161,7 @@ class ProblemsPanel(QWidget):
         diagnosis, finding, view = self.diagnosis, self.finding, self._workspace.view
         ready = bool(diagnosis and diagnosis.is_current and not diagnosis.is_working and not diagnosis.document.is_busy)
         certain = diagnosis.certain_count if diagnosis else 0
+        self.quick_button.setVisible(bool(diagnosis and (diagnosis.awaits_request or diagnosis.error)))
         self.repair_button.setEnabled(ready and bool(finding and finding.repairs))
         self.certain_button.setEnabled(ready and certain > 0)
         self.certain_button.setText("Stage Certain" + f" ({certain})" * bool(certain))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..conventions.ome import find_multiscale
+from ..engine.source import REMOTE_GLANCE
 from ..errors import DamagedChunk, Refusal, shown_path
 from ..nodes import Array, Group, Node
 from ..progress import Progress
@@ -88,7 +89,9 @@ def relabel_failure(array: Array) -> str | None:
     if array.problem:
         return array.problem
     reader, failure = array.stored, None
-    for chunk in spread((chunk for chunk, _ in reader.source.present()), _CHUNKS_TRIED):
+    source = reader.source
+    stored = source.survey(REMOTE_GLANCE).chunks if source.is_remote else source.present()
+    for chunk in spread((chunk for chunk, _ in stored), _CHUNKS_TRIED):
         try:
             reader.read(reader.source.grid.box(chunk))
             return None

@@ -1,6 +1,5 @@
 """Reading a chunk as another type, byte order, storage order or codec, and staging the reading that looks right."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -108,7 +107,7 @@ def candidates(array: Array, near: Index | None = None) -> tuple[str, list[Candi
         raise Refusal(f"{shown_path(array.path)} cannot be interpreted in other ways: {reason}.")
     source = array.store.source_for(array.record, array.encoding)
     chunk = near if near is not None and near in source.grid and source.locate(near) else None
-    chunk = chunk or max(itertools.islice(source.present(), 64), key=lambda entry: entry[1], default=(None,))[0]
+    chunk = chunk or max(source.survey(64).chunks, key=lambda entry: entry[1], default=(None,))[0]
     if chunk is None:
         raise Refusal(f"{shown_path(array.path)} has no stored chunk to interpret.")
     inside = box_shape(source.grid.box(chunk))

@@ -85,6 +85,9 @@ class KeyedSource(ChunkSource):
         for_each(probe, self.to_probe(count), REQUESTS)
         return Survey(sorted(found), count == self.grid.count)
 
+    def stored_bytes(self) -> int:
+        return super().stored_bytes() if self.storage.can_list else sum(size for _, size in self.survey().chunks)
+
     def to_probe(self, count: int) -> Iterator[Index]:
         """So many chunks, spread evenly from the first to the last."""
         if count > MAX_PROBED_KEYS:

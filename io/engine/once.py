@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
+from ..errors import Cancelled
+
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
@@ -37,15 +39,16 @@ class Once(Generic[Key, Value]):
             is_first = key not in self._loading
             future = self._loading.setdefault(key, Future())
         if not is_first:
-            return future.result()
+            # That another thread's job was cancelled is no reason for this one to fail.
+            return self(key) if isinstance(future.exception(), Cancelled) else future.result()
         try:
             value = self._load(key)
             self.put(key, value)
         except BaseException as error:
+            del self._loading[key]
             future.set_exception(error)
             raise
-        finally:
-            del self._loading[key]
+        del self._loading[key]
         future.set_result(value)
         return value
 

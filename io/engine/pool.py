@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -49,7 +50,7 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
         finally:
             _thread.busy = False
 
-    helpers = [_pool.submit(drain) for _ in range(workers - 1)]
+    helpers = [_pool.submit(copy_context().run, drain) for _ in range(workers - 1)]
     drain()
     for helper in helpers:
         if not helper.cancel():
@@ -65,7 +66,7 @@ def _for_each_waiting(work: Callable[[Item], object], items: Iterable[Item], wor
 
     def hire() -> None:
         if len(threads) < workers:
-            thread = threading.Thread(target=drain, name="chunkscope-wait", daemon=True)
+            thread = threading.Thread(target=copy_context().run, args=(drain,), name="chunkscope-wait", daemon=True)
             thread.start()
             threads.append(thread)
 

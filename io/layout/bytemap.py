@@ -10,11 +10,13 @@ import numpy as np
 
 from ..engine.grid import Index
 from ..engine.shards import ABSENT, ShardedSource
-from ..errors import ChunkscopeError, DecodeFailure, shown_path
+from ..engine.source import REMOTE_GLANCE
+from ..errors import Cancelled, ChunkscopeError, DecodeFailure, shown_path
 from ..formats.n5.blocks import N5Pipeline
 from ..formats.netcdf3.backend import Netcdf3Backend
 from ..nodes import Array
 from ..progress import Progress
+from ..remote.errors import RemoteFailure
 from ..text import counted
 from .fields import n5_fields
 from .stored import Layout
@@ -96,6 +98,14 @@ def map_file(layout: Layout, chunk: Index, progress: Progress | None = None) -> 
     return ByteMap(file, size, list(_covering(regions, size, between)))
 
 
+def is_cheap_to_map(layout: Layout) -> bool:
+    """A netCDF file's map takes the chunk index of every variable."""
+    if layout.files or not layout.source.is_remote:
+        return True
+    arrays = (node for node in layout.array.store.walk() if isinstance(node, Array) and node.chunks)
+    return sum(array.grid.count for array in arrays) <= REMOTE_GLANCE
+
+
 def _header_length(layout: Layout, file: str) -> int:
     if layout.array.problem or not isinstance(layout.encoding.pipeline, N5Pipeline):
         return 0
@@ -154,6 +164,8 @@ def _variables(layout: Layout, progress: Progress) -> Iterator[Region]:
             other = Layout(node)
             unit = other.unit
             chunks = [chunk for chunk, _ in other.source.present()]
+        except (RemoteFailure, Cancelled):
+            raise
         except ChunkscopeError:
             continue  # its bytes show as unclaimed; selecting it says why
         for chunk in chunks:

@@ -84,7 +84,7 @@ def take_census(
     def census(is_complete: bool) -> Census:
         return Census(layout, Listing.joined(parts, rank), Listing.joined(shards, rank), is_complete)
 
-    for part in _listings(layout, shards):
+    for part in _listings(layout, shards, progress):
         if progress:
             progress.check()
         parts.append(part.within(whole(layout.grid.counts)))
@@ -95,16 +95,16 @@ def take_census(
     return census(True)
 
 
-def _listings(layout: Layout, shards: list[Listing]) -> Iterator[Listing]:
+def _listings(layout: Layout, shards: list[Listing], progress: Progress | None) -> Iterator[Listing]:
     source, rank = layout.source, layout.spec.rank
     if isinstance(source, ShardedSource):
         grid = source.shards.grid
-        for files in _files(layout):
+        for files in _files(layout, progress):
             shards.append(files := files.within(whole(grid.counts)))
-            for shard in map(tuple, files.chunks.tolist()):
+            for shard in source.read_ahead(map(tuple, files.chunks.tolist())):
                 yield from _in_shard(layout, source, (shard,), grid.origin(shard), grid.extent(shard))
     elif layout.files:
-        yield from _files(layout)
+        yield from _files(layout, progress)
     else:
         present, end = source.present(), layout.file_size("") or 0
         while batch := list(itertools.islice(present, _BATCH)):
@@ -113,9 +113,13 @@ def _listings(layout: Layout, shards: list[Listing]) -> Iterator[Listing]:
             yield Listing.of(chunks, sizes, rank, cut)
 
 
-def _files(layout: Layout) -> Iterator[Listing]:
+def _files(layout: Layout, progress: Progress | None) -> Iterator[Listing]:
     assert layout.files
     assert isinstance(layout.encoding, KeyedAttributes)
+    if not layout.files.storage.can_list:
+        found = dict(layout.files.survey(None, progress).chunks)
+        yield Listing.of(list(found), list(found.values()), layout.spec.rank)
+        return
     files, keys, rank = layout.files.storage.files(layout.array.path), layout.encoding.keys, layout.spec.rank
     key = re.escape(keys.key((1,) * rank)).replace("1", "(?:[1-9][0-9]{0,17}|0)")
     # A batch is matched and parsed in one call each: key by key, that takes longer than listing.

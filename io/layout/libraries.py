@@ -1,12 +1,14 @@
 """An array's shape, and one element's index, as other libraries see them."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from .. import paths
 from ..engine.grid import Index
 from ..formats.tree import TreeBackend
 from ..nodes import Array
+from ..remote.url import Url, is_url
 from ..storage import ZipStorage
 from . import quoting
 
@@ -47,7 +49,8 @@ def _netcdf4(to: _Target) -> str:
 
 
 def _tensorstore(to: _Target) -> str:
-    spec = {"driver": to.format.replace("zarr2", "zarr"), "kvstore": {"driver": "file", "path": to.folder}}
+    files = to.folder + "/" if is_url(to.store) else {"driver": "file", "path": to.folder}
+    spec = {"driver": to.format.replace("zarr2", "zarr"), "kvstore": files}
     opening = f"import tensorstore\nspec = {spec!r}\narray = tensorstore.open(spec, read=True).result()"
     return f"{opening}\nvalue = array{to.key}.read().result()"
 
@@ -112,13 +115,14 @@ class _Library(NamedTuple):
     reversed: str = ""
     """These two list what it reads. "zarr2:C" is zarr v2 in C order only."""
     has_scalars: bool = True
+    reads_urls: bool = False
 
 
 _NETCDF = "netcdf4 netcdf3"
 _LIBRARIES = (
-    _Library("Python: zarr", _zarr_python, 0, "zarr2 zarr3"),
+    _Library("Python: zarr", _zarr_python, 0, "zarr2 zarr3", reads_urls=True),
     _Library("Python: netCDF4", _netcdf4, 0, _NETCDF),
-    _Library("Python: tensorstore", _tensorstore, 0, "zarr2 zarr3 n5"),
+    _Library("Python: tensorstore", _tensorstore, 0, "zarr2 zarr3 n5", reads_urls=True),
     _Library("Python: z5py", _z5py, 0, "zarr2:C zarr3:C", "n5", has_scalars=False),
     _Library("Java: N5", _n5_java, 0, "n5 zarr2:F", "zarr2:C zarr3", has_scalars=False),
     _Library("Julia: Zarr.jl", _zarr_jl, 1, "", "zarr2:C zarr3"),
@@ -136,12 +140,15 @@ def seen_from_libraries(array: Array, labels: tuple[str, ...], element: Index) -
     format_name, backend, location = array.factory.name, array.store.backend, array.store.location
     kinds = {format_name, f"{format_name}:{array.spec.order_name}"}
     is_zip = isinstance(backend, TreeBackend) and isinstance(backend.storage, ZipStorage)
-    store, found = (location.with_suffix("") if is_zip else location).as_posix(), []
+    # A library that cannot read the store where it is gets the name of an unpacked or downloaded copy.
+    path = Path(location.name) if isinstance(location, Url) else location
+    local, found = (path.with_suffix("") if is_zip else path).as_posix(), []
     for library in _LIBRARIES:
         step = -1 if kinds & set(library.reversed.split()) else 1 if kinds & set(library.as_declared.split()) else 0
         if not step or not (array.ndim or library.has_scalars):
             continue
         at = _listed(index + library.first for index in element[::step])
+        store = str(location) if isinstance(location, Url) and library.reads_urls and not is_zip else local
         code = library.code(_Target(format_name, store, array.path, at, _listed([1] * array.ndim)))
         convention = f"{'reversed' if step < 0 else 'as declared'}, from {library.first}"
         found.append(

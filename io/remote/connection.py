@@ -15,6 +15,7 @@ from typing import IO, Any, TypeVar
 from ..engine.once import Once
 from ..errors import Cancelled
 from ..limits import MAX_METADATA_BYTES
+from ..progress import current_job
 from ..text import byte_size
 from .clients import object_store
 from .errors import RemoteFailure
@@ -28,6 +29,7 @@ MAX_WHOLE_BYTES = 2**31
 _PIECE = 2**20
 _PAGE_OF_KEYS = 1000
 _MOST_IN_FLIGHT = 64
+_SECONDS_BETWEEN_LOOKS = 1
 
 _open: "weakref.WeakSet[Connection]" = weakref.WeakSet()
 
@@ -180,16 +182,18 @@ class Connection:
         outcome: Future[Result] = Future()
 
         def run() -> None:
-            try:
-                with self._slots:
-                    if not self._closed.done():
+            with self._slots:
+                if not self._closed.done() and outcome.set_running_or_notify_cancel():
+                    try:
                         outcome.set_result(translated(self.url.at(key), request, verb))
-            except BaseException as error:
-                outcome.set_exception(error)
+                    except BaseException as error:
+                        outcome.set_exception(error)
 
         threading.Thread(target=run, name="chunkscope-request", daemon=True).start()
-        if outcome not in wait([outcome, self._closed], return_when=FIRST_COMPLETED).done:
-            raise Cancelled
+        while outcome not in wait([outcome, self._closed], _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+            if self._closed.done() or ((job := current_job.get()) and job.cancelled):
+                outcome.cancel()
+                raise Cancelled
         return outcome.result()
 
 

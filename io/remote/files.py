@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..engine.once import Once
 from ..storage import RangeFile, ZipStorage
-from .connection import Connection
 from .errors import RemoteFailure
+
+if TYPE_CHECKING:
+    from .connection import Connection
 
 Result = TypeVar("Result")
 
@@ -18,7 +20,7 @@ _ZIP_HEADER_ROOM = 1024
 
 
 class RemoteFile:
-    def __init__(self, connection: Connection, key: str) -> None:
+    def __init__(self, connection: "Connection", key: str) -> None:
         """Raises FileNotFoundError. The first bytes come along, since every format begins by reading them."""
         self.connection, self.url = connection, connection.url.at(key)
         self._head, self.size = connection.get(key, 0, _HEAD_BYTES)

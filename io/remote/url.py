@@ -81,14 +81,18 @@ class Url:
     """A key: not percent-encoded, with no slash at either end."""
     access: Access = field(default_factory=Access)
 
+    @staticmethod
+    def scheme_of(text: str) -> str:
+        spelled = match[1].lower() if (match := _SCHEME.match(text)) else ""
+        return _ALIASES.get(spelled, spelled)
+
     @classmethod
     def parse(cls, text: str, access: Access | None = None) -> "Url":
         """A password or query goes into `access`. No message quotes the text, which may hold either."""
         access = access or Access()
-        spelled, _, rest = text.strip().partition("://")
-        scheme = _ALIASES.get(spelled.lower(), spelled.lower())
-        if not is_url(text) or scheme not in SCHEMES:
-            subject = f"Stores at {scheme}://" if is_url(text) else "That address"
+        scheme, rest = cls.scheme_of(text), text.strip().partition("://")[2]
+        if scheme not in SCHEMES:
+            subject = f"Stores at {scheme}://" if scheme else "That address"
             raise NotAStore(f"{subject} cannot be opened. A URL begins with {', '.join(s + '://' for s in SCHEMES)}.")
         if login := _LOGIN.match(rest):
             key, _, secret = login[0][:-1].partition(":")
@@ -124,6 +128,17 @@ class Url:
     def suffix(self) -> str:
         return PurePosixPath(self.path).suffix
 
+    def with_secrets_of(self, other: "Url") -> "Url":
+        """If this has none, and is what the other shows of itself. They never go to another address."""
+        if self.access.secrets or self.place != other.place:
+            return self
+        secrets = {f.name: getattr(other.access, f.name) for f in fields(Access) if not f.repr}
+        return replace(self, access=replace(self.access, **secrets))
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return str(self), self.access.endpoint, self.access.account
+
     def at(self, path: str) -> "Url":
         """Another key of the same host or bucket."""
         return replace(self, path=path)
@@ -139,10 +154,16 @@ class Url:
 Location = Path | Url
 
 
+def is_same_place(one: Location, other: Location) -> bool:
+    """Whether two name the same bytes, however those are got at. A query may choose a file."""
+    if isinstance(one, Url) and isinstance(other, Url):
+        return (one.place, one.access.query) == (other.place, other.access.query)
+    return one == other
+
+
 def is_url(text: object) -> bool:
     """Whether text has a scheme other than file://. A Windows drive letter is none."""
-    match = isinstance(text, str) and _SCHEME.match(text)
-    return bool(match) and match[1].lower() != "file"
+    return isinstance(text, str) and Url.scheme_of(text) not in ("", "file")
 
 
 def without_secrets(text: str) -> str:

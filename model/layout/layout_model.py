@@ -5,7 +5,7 @@ import asyncio
 from PySide6.QtCore import QObject, Signal
 
 from ...io.engine.grid import Index
-from ...io.layout.bytemap import ByteMap, map_file
+from ...io.layout.bytemap import ByteMap, is_cheap_to_map, map_file
 from ...io.layout.census import Census, take_census
 from ...io.layout.locate import Location, described, element_at, holds, locate
 from ...io.layout.overview import Tier, tiers
@@ -30,6 +30,7 @@ class LayoutModel(QObject):
     trace_changed = Signal()
     """The trace, or the selected element's place in it."""
     byte_map_changed = Signal()
+    listing_changed = Signal()
     failed = Signal(str)
 
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
@@ -76,6 +77,9 @@ class LayoutModel(QObject):
         self.trace: Trace | None = None
         self.location: Location | None = None
         self.byte_map: ByteMap | None = None
+        self.awaits_listing = False
+        """There are too many chunks on a server to list them unasked."""
+        self._may_list = False
         self._chunk: Index | None = None
         self._mapped_file: str | None = None
         self._seen_damaged: set[Index] = set()
@@ -109,20 +113,41 @@ class LayoutModel(QObject):
         self.layout, self.sheet = layout, _sheet(self.view, layout, self.sheet)
         self.element = layout.to_stored(self.workspace.element)
         self.node_changed.emit()
-        loop = asyncio.get_running_loop()
-
-        def count(progress: Progress) -> Census:
-            def arrive(census: Census) -> None:
-                if not progress.cancelled and not (self.census and self.census.is_complete):
-                    self._counted(census)
-
-            return take_census(layout, progress, lambda census: loop.call_soon_threadsafe(arrive, census))
-
-        self._counter.request(count, self._counted, lambda why: self.failed.emit(f"The chunks cannot be listed: {why}"))
+        self._count(layout)
         self.follow_element()
         arriving, self._arriving = self._arriving, None
         if arriving and arriving[0] == layout.array.path and arriving[1] in layout.grid:
             self._select_in_chunk(*arriving[1:])
+
+    def list_all(self) -> None:
+        self._may_list = True
+        if self.layout and not (self.census and self.census.is_complete):
+            self.awaits_listing, self._mapped_file = False, None
+            self.listing_changed.emit()
+            self._count(self.layout)
+            self._load_byte_map()
+
+    def _await_listing(self) -> None:
+        self.awaits_listing = True
+        self.listing_changed.emit()
+
+    def _count(self, layout: Layout) -> None:
+        loop, may_list = asyncio.get_running_loop(), self._may_list
+
+        def count(progress: Progress) -> Census | None:
+            def arrive(census: Census) -> None:
+                if not progress.cancelled and not (self.census and self.census.is_complete):
+                    self._counted(census)
+
+            if not (may_list or (layout.source.is_cheap_to_survey and is_cheap_to_map(layout))):
+                return None
+            return take_census(layout, progress, lambda census: loop.call_soon_threadsafe(arrive, census))
+
+        self._counter.request(
+            count,
+            lambda census: self._counted(census) if census else self._await_listing(),
+            lambda why: self.failed.emit(f"The chunks cannot be listed: {why}"),
+        )
 
     def _counted(self, census: Census) -> None:
         self.census = census
@@ -138,6 +163,8 @@ class LayoutModel(QObject):
     def file_title(self) -> str:
         if self.byte_map and self.view:
             return f"{self.byte_map.file or self.view.document.name}, {byte_size(self.byte_map.size)}"
+        if self._mapped_file == "" and not self._may_list and not self._file_mapper.is_busy:
+            return "The file is mapped once its chunks are listed"
         return (
             "Mapping the file…"
             if self._file_mapper.is_busy or self._mapped_file is None
@@ -248,8 +275,11 @@ class LayoutModel(QObject):
         layout, chunk = self.layout, self._chunk
         if self._wants_byte_map and layout and chunk is not None and layout.file_of(chunk) != self._mapped_file:
             self._mapped_file = layout.file_of(chunk)
+            may_list = self._may_list
             self._file_mapper.request(
-                lambda progress: map_file(layout, chunk, progress), self._show_byte_map, self._fail_byte_map
+                lambda progress: map_file(layout, chunk, progress) if may_list or is_cheap_to_map(layout) else None,
+                self._show_byte_map,
+                self._fail_byte_map,
             )
 
     def _show_byte_map(self, byte_map: ByteMap | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...io import Cancelled, Change, Refusal, Store, paths
 from ...io.engine.grid import Index
@@ -34,9 +34,16 @@ class Diagnosis(QObject):
         """The preview that the findings are about."""
         self._quick = Latest()
         self._jobs: set[Progress] = set()
+        self.awaits_request = document.is_remote
+        """A check reads from every array, so a server is spared it until the user asks."""
+        self._delay = QTimer(self, singleShot=True)
+        self._delay.timeout.connect(self._check_quickly)
         document.changed.connect(self._check_quickly)
         document.reopened.connect(self._start_over)
-        self._check_quickly()
+        if document.head_start:
+            self._delay.start(round(document.head_start * 1000))
+        else:
+            self._check_quickly()
 
     @property
     def problems(self) -> list["Finding"]:
@@ -58,6 +65,8 @@ class Diagnosis(QObject):
     def status(self) -> str:
         if self.error:
             return f"The check failed: {self.error}"
+        if self.awaits_request and not self.is_working:
+            return "A remote store is checked only when you ask"
         if self.is_working or not self.is_current:
             return "Checking…"
         found = counted(len(self.problems), "problem") if self.problems else "No problems"
@@ -65,6 +74,10 @@ class Diagnosis(QObject):
             return f"{found} in the metadata and a few chunks"
         since = self._deep_changes != self.document.preview.changes
         return f"{found} after decoding every chunk" + ", and a quick check of what was staged since" * since
+
+    def request_quick_check(self) -> None:
+        self.awaits_request, self.error = False, None
+        self._check_quickly()
 
     async def check_deeply(self) -> None:
         preview, known = self.document.preview, self._checker
@@ -95,7 +108,7 @@ class Diagnosis(QObject):
             self.document.stage(planned.changes, counted(len(planned.repairs), "certain repair"))
         else:
             self._checked = None
-            self._check_quickly()
+            self.request_quick_check()
         return len(planned.repairs)
 
     def stage(self, finding: "Finding", repair: "Repair") -> None:
@@ -116,6 +129,7 @@ class Diagnosis(QObject):
         await off_thread(write)
 
     def stop(self) -> None:
+        self._delay.stop()
         self._quick.cancel()
         for progress in list(self._jobs):
             progress.cancel()
@@ -148,7 +162,7 @@ class Diagnosis(QObject):
 
     def _check_quickly(self) -> None:
         preview, known, checked = self.document.preview, self._checker, self._checked
-        if self.is_current:
+        if self.is_current or self.awaits_request:
             self._quick.cancel()
         else:
             changed = checked and {change.path for change in set(checked.changes) ^ set(preview.changes)}
@@ -162,7 +176,7 @@ class Diagnosis(QObject):
         self.changed.emit()
 
     def _adopt(self, checker: "Checker", preview: Store) -> None:
-        self._checker, self._checked, self.error = checker, preview, None
+        self._checker, self._checked, self.error, self.awaits_request = checker, preview, None, False
         self.findings = sorted(checker.findings, key=lambda finding: finding.severity.rank)
         badges: dict[str, Badge] = {}
         damaged: dict[str, set[Index]] = {}

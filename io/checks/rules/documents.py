@@ -59,7 +59,8 @@ def damaged_json(subject: Subject) -> Iterator[Fault]:
 
 def _names_in(subject: Subject) -> list[str]:
     assert subject.folder
-    return [entry.name for entry in subject.folder.storage.entries(subject.path) or ()]
+    storage = subject.folder.storage
+    return [entry.name for entry in storage.entries(subject.path) or ()] if storage.can_list else []
 
 
 @rule("missing-array-file", Stage.FILES, Severity.ERROR, "every reader", blocks=True)

@@ -31,7 +31,7 @@ def _known_codecs(subject: Subject) -> Iterator[Offer]:
         return
     try:
         source = subject.store.source_for(array.record, array.encoding)
-        first = next(source.present(), None)
+        first = next(iter(source.survey(16).chunks), None)
         found = wrappers_of(source, first[0]) if first else ()
     except ChunkscopeError:
         return
