@@ -6,7 +6,7 @@ from ..io import Array
 from ..io.comparing import Criteria, Tolerance, Verdict, compare
 from ..io.comparing.report import comparison_facts, report_lines
 from ..io.nodes import find_node
-from .common import json_option, memory_option, node_option, open_for_reading
+from .common import access_options, json_option, memory_option, node_option, open_for_reading
 from .output import complain, say, say_json, shown_progress
 
 
@@ -23,6 +23,7 @@ from .output import complain, say, say_json, shown_progress
 @click.option("--strict", is_flag=True, help="Exit with 1 also if only the encoding differs.")
 @click.option("--quick", is_flag=True, help="Do not decode chunks whose bytes are the same, nor find damage in them.")
 @click.option("--picture", metavar="FILE.png", help="Draw A, B and B − A where they differ most. Needs no display.")
+@access_options
 @memory_option
 @json_option
 def diff(

@@ -5,7 +5,7 @@ import click
 from ..io import Array, Node
 from ..io.errors import shown_path
 from ..io.nodes import find_node
-from ..io.search import Query, search
+from ..io.search import Query, reach
 from ..io.summary import columns, encoding_chain, facts, headline, usage
 from ..io.text import shortened
 from .common import json_option, node_option, open_for_reading, store_argument
@@ -25,13 +25,16 @@ def info(store: str, node: str, find: str | None, as_json: bool) -> None:
     """Describe a store's tree, or one array's encoding, or search it. A search that finds nothing exits with 1."""
     with open_for_reading(store) as opened:
         top = find_node(opened, node)
+        below, unlisted = reach(top)
+        for reason in unlisted:
+            complain(reason)
         if find is not None:
-            _say_matches(top, Query(find), as_json)
+            _say_matches(below, Query(find), as_json)
             return
         if as_json:
-            nodes = [facts(below) for below in opened.walk(top.path)]
+            nodes = [facts(each) for each in below]
             if isinstance(top, Array):
-                nodes[0]["stored_bytes"] = top.stored_bytes()
+                nodes[0]["stored_bytes"] = top.stored_bytes() if top.source.is_cheap_to_survey else None
             say_json({"store": str(opened.location), "format": opened.format, "nodes": nodes})
             return
         say(f"{opened.location}  ({opened.backend.factory.title})")
@@ -41,22 +44,22 @@ def info(store: str, node: str, find: str | None, as_json: bool) -> None:
             if top.problem:
                 say(f"Cannot be read: {top.problem}.")
         else:
-            rows = [_row(below) for below in opened.walk(top.path)]
+            rows = map(_row, below)
             say_table([("node", "shape", "type", "chunks", "codecs", "dimensions"), *rows])
         if top.attrs:
             say("Attributes:")
             say_attributes(top, "  ", 200)
 
 
-def _say_matches(top: Node, query: Query, as_json: bool) -> None:
-    matches = list(search(top, query))
+def _say_matches(searched: list[Node], query: Query, as_json: bool) -> None:
+    store, matches = searched[0].store, list(filter(None, map(query.match, searched)))
     if as_json:
         nodes = [facts(match.node) | {"matched": match.reasons} for match in matches]
-        say_json({"store": str(top.store.location), "format": top.store.format, "nodes": nodes})
+        say_json({"store": str(store.location), "format": store.format, "nodes": nodes})
     else:
         say_table([(shown_path(match.node.path), *columns(match.node)[:2], match.why) for match in matches])
     if not matches:
-        complain(f"nothing in {top.store.location.name} matches {query.text!r}.")
+        complain(f"nothing in {store.location.name} matches {query.text!r}.")
         sys.exit(1)
 
 

@@ -59,7 +59,7 @@ class MainWindow(QMainWindow):
         self.menus = menus = Menus(self)
         self.start_page = StartPage(
             workspace.recent,
-            [menus.open_file, menus.open_folder],
+            [menus.open_file, menus.open_folder, menus.open_url],
             lambda location: spawn(self.commands.open([location])),
             lambda name: spawn(self.commands.open_sample(name)),
         )
@@ -141,7 +141,8 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        spawn(self.commands.open([url.toLocalFile() or url.toString() for url in event.mimeData().urls()]))
+        urls = event.mimeData().urls()
+        spawn(self.commands.open([url.toLocalFile() or bytes(url.toEncoded().data()).decode() for url in urls]))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         workspace = self.workspace

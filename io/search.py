@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from . import paths
-from .errors import NodeNotFound, shown_path
+from .errors import BadMetadata, NodeNotFound, shown_path
 from .nodes import Array, Node, find_node
 from .progress import Progress
+from .remote.errors import CannotList
 from .store import Store
 from .summary import columns
 from .text import shortened
@@ -55,13 +56,25 @@ class Query:
         return Match(node, list(dict.fromkeys(reasons))) if reasons else None
 
 
-def search(top: Node, query: Query, progress: Progress | None = None) -> Iterator[Match]:
-    """Parents first. With `progress`, this can be cancelled."""
-    for node in top.store.walk(top.path):
+class Reach(NamedTuple):
+    nodes: list[Node]
+    """Parents first."""
+    unlisted: list[str]
+    """For each group whose nodes are not among them, the reason."""
+
+
+def reach(top: Node, progress: Progress | None = None) -> Reach:
+    """A walk that goes on past a group that cannot be listed."""
+    found, pending = Reach([], []), [top]
+    while pending:
         if progress:
             progress.check()
-        if match := query.match(node):
-            yield match
+        found.nodes.append(node := pending.pop())
+        try:
+            pending += reversed(node.children())
+        except (BadMetadata, CannotList) as error:
+            found.unlisted.append(str(error))
+    return found
 
 
 def is_pattern(store: Store, path: str) -> bool:
@@ -74,7 +87,7 @@ def choose_nodes(store: Store, wanted: Sequence[str], find: str | None) -> list[
     nodes = [node for path in wanted or [""] for node in _named(store, path)]
     if find is not None:
         query = Query(find)
-        nodes = [match.node for top in nodes for match in search(top, query)]
+        nodes = [node for top in nodes for node in store.walk(top.path) if query.match(node)]
         if not nodes:
             raise NodeNotFound(f"Nothing in {store.location.name} matches {find!r}. `chunkscope info` lists the nodes.")
     return list({node.path: node for node in nodes}.values())

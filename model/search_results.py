@@ -1,5 +1,6 @@
 """The nodes of all open stores that match a search, each with the reason."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
@@ -7,7 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
 from ..io import Array
 from ..io.errors import shown_path
 from ..io.progress import Progress
-from ..io.search import Query, search
+from ..io.search import Query, reach
 from ..io.text import counted
 from .background import Latest
 from .document import Document
@@ -93,20 +94,24 @@ class SearchResults(QAbstractTableModel):
             return
         query, previews = Query(self._text), [(document, document.preview) for document in self._workspace.documents]
 
-        def work(progress: Progress) -> list[_Hit]:
-            hits = []
+        def work(progress: Progress) -> tuple[list[_Hit], list[str]]:
+            hits, unlisted = [], []
             for document, preview in previews:
-                reasons = {match.node.path: match.why for match in search(preview.root, query, progress)}
-                for node in preview.walk():
-                    if node.path in reasons or (document, node.path) in kept:
-                        why = reasons.get(node.path, "no longer matches")
-                        hits.append(_Hit(document, node.path, not isinstance(node, Array), bool(node.problem), why))
-            return hits
+                found = reach(preview.root, progress)
+                unlisted += found.unlisted
+                for node in found.nodes:
+                    progress.check()
+                    if (match := query.match(node)) or (document, node.path) in kept:
+                        why = match.why if match else "no longer matches"
+                        hits.append(
+                            _Hit(document, node.path, not isinstance(node, Array), bool(node.record.problem), why)
+                        )
+            return hits, unlisted
 
-        self._loader.request(work, self._show, self._say)
+        self._loader.request(work, lambda found: self._show(*found), self._say)
         self._say("Searching…")
 
-    def _show(self, hits: list[_Hit]) -> None:
+    def _show(self, hits: list[_Hit], unlisted: Sequence[str] = ()) -> None:
         if hits and [hit[:2] for hit in hits] == self.locations:
             self._hits = hits
             self.dataChanged.emit(self.index(0, 0), self.index(len(hits) - 1, len(_HEADINGS) - 1))
@@ -114,7 +119,8 @@ class SearchResults(QAbstractTableModel):
             self.beginResetModel()
             self._hits = hits
             self.endResetModel()
-        self._say(f"{counted(len(hits), 'node')} found" if hits else "Nothing matches")
+        found = f"{counted(len(hits), 'node')} found" if hits else "Nothing matches"
+        self._say(f"{found}, in what could be searched. {unlisted[0]}" if unlisted else found)
 
     def _say(self, status: str) -> None:
         self.status = status

@@ -14,7 +14,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def test_the_python_examples_run(samples, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(samples, tmp_path / "samples"))
     before = contents(Path("ocean.nc"))
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL):
+    text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("comparing.md", "python.md"))
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, {})
     assert "N5 has no shards" in capsys.readouterr().out
     assert (contents(Path("ocean.nc")), Path("neurons.zarr/zarr.json").exists()) == (before, True)

@@ -8,6 +8,7 @@ from .. import paths
 from ..errors import Cancelled, ChunkscopeError, explain
 from ..nodes import Array, Group, Node
 from ..progress import Progress
+from ..remote.errors import RemoteFailure
 from ..transfer.copy import DEFAULT_MEMORY
 from .elements import Incomparable, Tolerance
 from .metadata import MetadataDifference, compare_metadata
@@ -84,7 +85,7 @@ class Comparison:
 def compare(
     a: Node, b: Node, criteria: Criteria | None = None, progress: Progress | None = None, memory: int = DEFAULT_MEMORY
 ) -> Comparison:
-    """Two arrays, or two groups with all that is below them. What cannot be read is reported, not raised."""
+    """Two arrays, or two groups with all that is below them. Damage is reported; a server's failure is raised."""
     criteria, progress = criteria or Criteria(), progress or Progress()
     a, b = _counterpart(a, b), _counterpart(b, a)
     progress.begin("Listing the nodes")
@@ -93,7 +94,7 @@ def compare(
         progress.check()
         try:
             _fill_in(node, criteria, progress, memory)
-        except Cancelled:
+        except (Cancelled, RemoteFailure):
             raise
         except (ChunkscopeError, OSError) as error:
             node.problem = explain(error)

@@ -12,7 +12,7 @@ from ..engine.grid import Box, ChunkGrid, Index, box_shape, box_slices, largest,
 from ..engine.pool import WORKERS, for_each
 from ..engine.reader import Reading
 from ..engine.source import ChunkSource
-from ..errors import Cancelled, ChunkscopeError, DamagedChunk, shown_path
+from ..errors import DamagedChunk, DecodeFailure, shown_path
 from ..progress import Progress
 from ..transfer.blocks import plan_blocks
 from .pairing import Pairing, Side
@@ -72,19 +72,18 @@ class _Layout(NamedTuple):
 
     grid: ChunkGrid
     present: set[Index] | None
-    """None if the store cannot list them."""
+    """None if their index is damaged."""
     element_bytes: int
 
     @classmethod
-    def of(cls, side: Side) -> "_Layout":
+    def of(cls, side: Side, progress: Progress) -> "_Layout":
         feed = side.array.feed(side.moves)
         grid = ChunkGrid(side.shape or (1,), feed.grid.chunks[: side.rank] or (1,))
         try:
-            present = {chunk[: side.rank] or (0,) for chunk in feed.present}
-        except Cancelled:
-            raise
-        except (ChunkscopeError, OSError):
-            present = None
+            listed = feed.reader.source.survey(progress=progress).chunks
+            present = {feed.mapping.moved(chunk)[: side.rank] or (0,) for chunk, _ in listed}
+        except (DecodeFailure, OSError):
+            present = None  # reading each chunk then tells of the damage
         size = max(feed.element_bytes, side.array.dtype.itemsize) * math.prod(side.array.shape[side.rank :])
         return cls(grid, present, max(1, size))
 
@@ -111,7 +110,7 @@ class _Walk:
         if not result.total:
             return result
         self._progress.begin(f"Listing the chunks of {name}")
-        layouts = [_Layout.of(side) for side in self._sides]
+        layouts = [_Layout.of(side, self._progress) for side in self._sides]
         by_chunk = self._stores_alike()
         element_bytes = sum(layout.element_bytes + 2 for layout in layouts)
         grid = (
@@ -130,7 +129,9 @@ class _Walk:
             self._progress.advance()
 
         block_bytes = math.prod(map(min, largest(grid.chunks), grid.shape)) * element_bytes
-        workers = min(max(side.array.stored.workers for side in self._sides), count, memory // (2 * block_bytes))
+        workers = min(max(side.array.stored.workers for side in self._sides), memory // (2 * block_bytes))
+        if count < workers:
+            workers = count if by_chunk else 1  # which leaves each read free to spread its chunks over the threads
         for_each(work, _in_order(grid) if wanted is None else sorted(wanted), workers)
         if wanted is not None:
             self._compare_gaps(grid, wanted)

@@ -11,6 +11,7 @@ from ...io.comparing import Comparison, Criteria, NodeComparison, Tolerance, Ver
 from ...io.comparing.report import Line, node_lines, node_name, report_lines, summary
 from ...io.errors import shown_path
 from ...io.progress import Progress
+from ...io.search import reach
 from ..background import Latest
 from ..document import Document
 from ..workspace import Workspace
@@ -48,15 +49,11 @@ class Version(NamedTuple):
 
     def list_nodes(self, loader: Latest, done: Callable[[list[str]], object]) -> None:
         store = self.store
-
-        def work(progress: Progress) -> list[str]:
-            found = []
-            for node in store.walk():
-                progress.check()
-                found.append(shown_path(node.path))
-            return found
-
-        loader.request(work, done, lambda _: done(["/"]))
+        loader.request(
+            lambda progress: [shown_path(node.path) for node in reach(store.root, progress).nodes],
+            done,
+            lambda _: done(["/"]),
+        )
 
 
 Choice = tuple[Version, str]

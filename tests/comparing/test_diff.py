@@ -18,6 +18,7 @@ from chunkscope.io.comparing import Criteria, Tolerance, Verdict, compare
 from chunkscope.io.comparing.elements import compare_elements
 from chunkscope.io.engine.keyed import KeyedSource
 from chunkscope.io.engine.reader import Reader
+from servers import WebServer
 from support import FORMATS, VALUES, foreign_store, netcdf4_with_every_type
 
 
@@ -235,6 +236,18 @@ def test_dimensions_are_matched_by_name(tmp_path):
     a = written(tmp_path / "a", VALUES, dimension_names=["t", "y", "x"], chunks=(2, 8, 10))
     found = values_of(a, written(tmp_path / "b", turned, dimension_names=["x", "t", "y"], chunks=(5, 1, 18)))
     assert (found.different, found.first.at) == (1, (1, 3, 7))
+
+
+@pytest.mark.parametrize("kind", ["zarr3", "netcdf4"])
+def test_a_store_on_a_server_that_cannot_list_is_read_in_full(run, tmp_path, kind):
+    changed = VALUES.copy()
+    changed[3, 17, 24] += 1
+    local, served = foreign_store(tmp_path, "zarr2"), foreign_store(tmp_path, kind, changed)
+    with WebServer(tmp_path) as server:
+        url = f"{server.url}/{served.name}"
+        assert "! first at [3, 17, 24]" in run("diff", local, url, status=1).stdout
+        server.fail("tas/c/1/1/1" if kind == "zarr3" else ".", 403)
+        assert "403" in run("diff", local, url, status=2).stderr
 
 
 def test_a_comparison_can_be_cancelled(tmp_path, monkeypatch):
