@@ -140,6 +140,8 @@ def save_changes(
     elif output:
         with shown_progress() as progress:
             say(f"Saved as a copy, {save_copy(preview, output, progress, memory, force)}.")
+        if caveat := store.backend.listing_caveat(()):
+            say(caveat)
     elif not found:
         say("Nothing to change.")
     elif dry_run:

@@ -89,7 +89,7 @@ class StoreCommands:
         if copy:
             document.discard_changes()
             await self.open([str(copy)])
-            self._say(f"Saved as {copy}.")
+            self._say(f"Saved as {copy}. {document.store.backend.listing_caveat(()) or ''}".strip())
         return bool(copy)
 
     async def revert(self, document: Document) -> None:

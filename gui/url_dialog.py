@@ -71,6 +71,7 @@ class UrlDialog(QDialog):
         if url:
             self._show_url(url)
         self.url.textChanged.connect(self._arrange)
+        self.url.textEdited.connect(lambda: self._opening or self.notice.say(""))
         self.credentials.currentIndexChanged.connect(self._arrange)
         self._arrange()
         self.notice.say(failure)

@@ -3,7 +3,6 @@
 from .. import paths
 from ..engine.pool import REQUESTS, mapped
 from ..errors import NodeNotFound, NotAStore, shown_path
-from ..limits import MAX_METADATA_BYTES
 from ..remote.connection import Connection
 from ..remote.errors import Forbidden, RemoteFailure
 from ..remote.files import RemoteFile, RemoteZip
@@ -99,13 +98,12 @@ class _Search:
     def _dialect(self, folder: str) -> Dialect | None:
         def probe(name: str) -> bytes | RemoteFailure | None:
             try:
-                return self._connection.get(paths.join(folder, name), 0, MAX_METADATA_BYTES)[0]
-            except FileNotFoundError:
-                return None
+                return self._connection.document(paths.join(folder, name))
             except RemoteFailure as failure:
                 return failure
 
-        for name, answer in zip(_MARKERS, mapped(probe, _MARKERS, REQUESTS), strict=True):
+        # .zattrs marks nothing, but would be asked for next.
+        for name, answer in zip(_MARKERS, mapped(probe, [*_MARKERS, ".zattrs"], REQUESTS), strict=False):
             if isinstance(answer, RemoteFailure):
                 self._note(folder, answer)
             elif answer is not None and _is_page(answer):

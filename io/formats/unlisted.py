@@ -19,6 +19,7 @@ from ..remote.storage import is_plain_key
 if TYPE_CHECKING:
     from .tree import TreeBackend
 
+_BESIDE_AN_IMAGE = ("labels", "tables")
 _N5_SERIES = ("s{}", "c{}", "setup{}", "timepoint{}")
 _LONGEST_SERIES = 10_000
 _GROUPS_KEPT = 4096
@@ -60,8 +61,8 @@ class UnlistedNodes:
         if (indexed := self._indexed(path)) is not None:
             return Members(frozenset(names | indexed), True)
         attributes = self._named(path).attributes
-        if multiscales_in(attributes) and self._is_node(paths.join(path, "labels")):
-            names.add("labels")
+        if multiscales_in(attributes):
+            names.update(name for name in _BESIDE_AN_IMAGE if self._is_node(paths.join(path, name)))
         if "bioformats2raw.layout" in attributes:
             names.update(self._series(path, "{}"), ["OME"] * self._is_node(paths.join(path, "OME")))
         if self._backend.factory.name == "n5":
@@ -125,5 +126,6 @@ def _ome_paths(attributes: Mapping[str, Any]) -> Iterator[Any]:
     lists = [image.get("datasets") for image in multiscales_in(attributes)]
     lists += [_object(attributes.get("plate")).get("wells"), _object(attributes.get("well")).get("images")]
     yield from (entry["path"] for entries in lists for entry in objects(entries) if "path" in entry)
-    if isinstance(labels := attributes.get("labels"), list):
-        yield from (name for name in labels if isinstance(name, str))
+    for key in _BESIDE_AN_IMAGE:
+        if isinstance(names := attributes.get(key), list):
+            yield from (name for name in names if isinstance(name, str))

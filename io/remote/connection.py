@@ -63,6 +63,7 @@ class Connection:
         self.identity = uuid.uuid4().hex
         self._slots = threading.Semaphore(_MOST_IN_FLIGHT)
         self._closed: Future[Any] = Future()
+        self._documents: dict[str, bytes | None] = {}
         self._versions: dict[str, tuple[int, str | None]] = {}
         self._downloads = Once(self._download, MAX_WHOLE_BYTES, lambda held: max(held.size, MAX_WHOLE_BYTES // 128))
         _open.add(self)
@@ -70,6 +71,10 @@ class Connection:
 
     def get(self, key: str, start: int = 0, length: int | None = None) -> tuple[bytes, int]:
         """Bytes of a file, and its size. A negative start counts from the end."""
+        if key in self._documents:
+            if (data := self._documents[key]) is None:
+                raise FileNotFoundError(f"{self.url.at(key)} does not exist")
+            return data[start:][:length], len(data)
         if key not in self._downloads:
             if start < 0 and self.url.scheme == "az":  # Azure has no suffix ranges
                 start = max(0, self.size(key) + start)
@@ -82,6 +87,16 @@ class Connection:
                 if failure.status not in (HTTPStatus.OK, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
                     raise
         return self._downloads(key).part(start, length)
+
+    def document(self, key: str) -> bytes | None:
+        """A metadata file. It is kept, so that what finding a store has read is not asked for again."""
+        try:
+            data, size = self.get(key, 0, MAX_METADATA_BYTES)
+        except FileNotFoundError:
+            data, size = None, 0
+        if size <= MAX_METADATA_BYTES:
+            self._documents[key] = data
+        return data
 
     def size(self, key: str) -> int:
         """From a GET, since a signed link allows no HEAD, and a HEAD's refusal gives no reason."""

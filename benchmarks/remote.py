@@ -1,0 +1,68 @@
+"""One plane from a loopback HTTP server that delays each reply by 50 ms. Needs fsspec and aiohttp for zarr-python."""
+
+import multiprocessing
+import sys
+import tempfile
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+import zarr
+from harness import VOLUME_CHUNKS, race, volume
+
+from chunkscope.io import open_store
+from chunkscope.io.engine.pool import REQUESTS
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from servers import WebServer
+
+DELAY = 0.05
+PLANE = 31
+LAYOUTS = {
+    "zarr v2, 256 chunks of 64³": {"zarr_format": 2, "chunks": VOLUME_CHUNKS},
+    "zarr v3, 256 chunks of 64³": {"chunks": VOLUME_CHUNKS},
+    "zarr v3, 64 chunks of 8×128×128": {"chunks": (8, 128, 128)},
+    "zarr v3, 256 chunks of 8×64×64 in 16 shards": {"chunks": (8, 64, 64), "shards": (64, 256, 256)},
+}
+
+
+def serve(folder: str, parent: Connection) -> None:
+    """In a process of its own, so that it does not share an interpreter with the readers."""
+    with WebServer(folder, DELAY) as server:
+        parent.send(server.url)
+        parent.recv()
+
+
+def our_plane(url: str) -> np.ndarray:
+    with open_store(url) as store:
+        return store[""][PLANE]
+
+
+def zarr_plane(url: str, **settings: int) -> np.ndarray:
+    with zarr.config.set({f"async.{name}": value for name, value in settings.items()}):
+        return zarr.open_array(url, mode="r")[PLANE]
+
+
+def main() -> None:
+    values = volume()[:64]
+    with tempfile.TemporaryDirectory() as folder:
+        here, there = multiprocessing.Pipe()
+        server = multiprocessing.get_context("spawn").Process(target=serve, args=(folder, there), daemon=True)
+        server.start()
+        address = here.recv()
+        for number, (title, layout) in enumerate(LAYOUTS.items()):
+            zarr.create_array(Path(folder, f"{number}.zarr"), data=values, **layout)
+            url = f"{address}/{number}.zarr"
+            runners = {
+                "chunkscope": partial(our_plane, url),
+                "zarr-python over fsspec": partial(zarr_plane, url),
+                f"the same, raised to {REQUESTS} requests": partial(zarr_plane, url, concurrency=REQUESTS),
+            }
+            race(f"open and read a plane: {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]))
+        here.send(None)
+        server.join()
+
+
+if __name__ == "__main__":
+    main()
