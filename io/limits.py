@@ -14,7 +14,7 @@ MAX_HEADER_ENTRIES = 10**6
 """The dimensions, variables, axes and attributes of one classic netCDF file."""
 
 MAX_TREE_DEPTH = 64
-MAX_REVISITS = 10**4
+MAX_REVISITS = 1000
 """How often links may lead to a group that has been reached already. A few links can make 2ⁿ paths."""
 
 MAX_UNEVEN_CHUNKS = 10**6

@@ -14,12 +14,13 @@ from ..codecs.catalog import CATALOG, Codec, Role
 from ..codecs.compressors import CHECKSUMS
 from ..codecs.pipeline import Pipeline
 from ..codecs.registry import byte_stage, byte_stages
-from ..codecs.stages import Buffer, ByteStage, FixedBytes, Serializer, as_bytes, transposition
+from ..codecs.stages import AtMost, Buffer, ByteStage, FixedBytes, Serializer, as_bytes, transposition
 from ..engine.grid import Index, box_shape
 from ..engine.pool import for_each
 from ..engine.source import ChunkSource, Source
 from ..errors import DamagedChunk, DecodeFailure, shown_path
 from ..formats.n5.blocks import BlockHeader, N5Lz4, parse_header
+from ..limits import MAX_CHUNK_BYTES, inflation_limit
 from ..nodes import Array
 from ..progress import Progress
 
@@ -188,7 +189,10 @@ def _decoded(codec: Codec, data: memoryview, sizes: list[int | None]) -> memoryv
     stage = stage_for(codec)
     if codec.name in CHECKSUMS:
         return _attempt(stage, data, None)
-    for size in dict.fromkeys((*sizes, None)):
+    # The metadata may be wrong about the size, but not by any amount.
+    largest = max((size or MAX_CHUNK_BYTES for size in sizes), default=MAX_CHUNK_BYTES)
+    bound = AtMost(min(max(2**24, 64 * largest), inflation_limit(len(data))))
+    for size in (*dict.fromkeys(filter(None, sizes)), bound):
         if (inside := _attempt(stage, data, size)) is not None:
             return inside if _attempt(stage, data[:-1], size) != inside else None
     return None

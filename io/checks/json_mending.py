@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .. import jsontext
+from ..limits import MAX_METADATA_NESTING
 from ..text import shortened
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+# What is never closed runs to the end. Were it not to match, it would be tried again from each character.
+_OPEN_STRING = r'"(?:[^"\\]++|\\[\s\S]?)*+'
+_STRING = _OPEN_STRING + '"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 _PYTHON_WORD = re.compile(rf"({_STRING})|\b(True|False|None|nan|inf)\b")
 _JSON_WORDS = {"True": "true", "False": "false", "None": "null", "nan": '"NaN"', "inf": '"Infinity"'}
-_TOKEN = re.compile(rf'{_STRING}|[{{}}\[\],]|"')
+_TOKEN = re.compile(rf'{_OPEN_STRING}"|[{{}}\[\],]|"')
+# Python's parser takes hundreds of bytes for each that it reads.
+_LONGEST_LITERAL = 2**20
 
 
 class Mending(NamedTuple):
@@ -32,7 +37,7 @@ def mendings(data: bytes) -> Iterator[Mending]:
         yield from _other_encodings(data)
         text = data.decode("utf-8-sig", "surrogateescape")
     yield from _without_tail(text)
-    plain = _LAST_COMMA.sub(lambda m: m[1] or "", _COMMENT.sub(lambda m: m[1] or "", text))
+    plain = _LAST_COMMA.sub(lambda m: m[1] or "", _COMMENT.sub(lambda m: m[1] or m[2] or "", text))
     plain = _PYTHON_WORD.sub(lambda m: m[1] or _JSON_WORDS[m[2]], plain)
     if _is_object(plain):
         yield Mending("syntax", "Spell it as JSON, without comments or final commas", plain.encode(), True)
@@ -76,6 +81,8 @@ def _without_tail(text: str) -> Iterator[Mending]:
 
 
 def _python_literal(text: str) -> Any:
+    if len(text) > _LONGEST_LITERAL:
+        return None
     try:
         document = ast.literal_eval(text.strip())
         return json.loads(json.dumps(document, allow_nan=False)) if isinstance(document, dict) else None
@@ -87,7 +94,7 @@ def _closed(text: str) -> str | None:
     """A file that was cut short, up to its last whole entry."""
     closers, best = "", None
     for token in _TOKEN.finditer(text):
-        if token[0] == '"':
+        if token[0] == '"' or len(closers) > MAX_METADATA_NESTING:
             break
         if token[0] in "{[":
             closers = {"{": "}", "[": "]"}[token[0]] + closers

@@ -1,3 +1,4 @@
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ from .stages import (
     as_bytes,
     interleave,
     is_exact,
+    room_for,
 )
 
 Watcher = Callable[[object, Buffer], None]
@@ -64,11 +66,13 @@ class Pipeline:
             forms, sizes = self._plan(shape)
             if (sizes[0] or 0) > MAX_CHUNK_BYTES:
                 raise ValueError(f"a chunk of {sizes[0]:,} bytes is past the limit of {MAX_CHUNK_BYTES:,}")
+            if sizes[0] is None:
+                sizes = [AtMost(room_for(data, None))] * len(sizes)
             for position in range(len(self.byte_stages) - 1, -1, -1):
                 stage = self.byte_stages[position]
                 if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
                     return part
-                if position == 0 and within and sizes[0] and isinstance(stage, Zstd):
+                if position == 0 and within and sizes[0] and is_exact(sizes[0]) and isinstance(stage, Zstd):
                     data = stage.decode_start(data, sizes[0], self._end_of(within, shape, sizes[0]))
                 else:
                     data = stage.decode(data, sizes[position])
@@ -84,6 +88,7 @@ class Pipeline:
                 if watch:
                     watch(stage, values)
         except Exception as error:  # each library has its own exceptions for bad input
+            traceback.clear_frames(error.__traceback__)  # or whoever keeps the failure keeps all that was inflated
             raise DecodeFailure(stage.name, explain(error)) from error
         return values[within] if within else values
 

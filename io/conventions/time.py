@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 _UNITS = re.compile(r"\s*(\w+)\s+since\s+(\S.*?)\s*", re.IGNORECASE)
+LONGEST_UNITS = 2048
+"""Longer text is not taken for time units, since matching it takes time that grows with its square."""
 _NANOSECONDS = ("nanoseconds", "nanosecond", "ns")
 
 
@@ -21,7 +23,7 @@ class Clock:
     @classmethod
     def parse(cls, units: Any, calendar: Any) -> "Clock | None":
         """None if the units are not a time. Raises ValueError if they try to be and fail."""
-        match = _UNITS.fullmatch(units) if isinstance(units, str) else None
+        match = _UNITS.fullmatch(units) if isinstance(units, str) and len(units) <= LONGEST_UNITS else None
         if match is None:
             return None
         clock = cls(match[1].lower(), match[2], str(calendar or "standard").strip().lower())

@@ -9,6 +9,7 @@ import numpy as np
 from .. import dtypes
 from ..codecs.pipeline import Pipeline
 from ..errors import DamagedChunk, DecodeFailure, explain
+from ..limits import MAX_CHUNK_BYTES
 from ..progress import Progress
 from .cache import ChunkCache
 from .grid import Box, Index, Piece, box_shape, largest
@@ -38,6 +39,7 @@ class Reader:
         self._fill = dtypes.filled((), self.dtype, fill)
         chunk_bytes = max(1, math.prod(largest(source.grid.chunks)) * dtype.itemsize)
         self.workers = 1 if chunk_bytes < _THREADED_CHUNK_BYTES or dtype.hasobject else WORKERS
+        self.workers = max(1, min(self.workers, MAX_CHUNK_BYTES // chunk_bytes))
         """How many of its chunks are worth reading at once."""
         if source.is_remote:
             self.workers = max(self.workers, min(REQUESTS, _BYTES_IN_FLIGHT // chunk_bytes))
@@ -79,7 +81,8 @@ class Reader:
                 if not tolerant:
                     raise
                 values = None
-                reading.damaged.append((piece.in_box, damage))
+                # A copy, since the traceback holds on to the chunk's bytes.
+                reading.damaged.append((piece.in_box, DamagedChunk(damage.node, damage.key, damage.cause)))
             reading.values[(*piece.in_box, ...)] = self._fill if values is None else values
 
         pieces = list(self.source.grid.split(stored))

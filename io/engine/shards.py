@@ -10,7 +10,7 @@ from operator import floordiv, mod
 import numpy as np
 
 from ..codecs.pipeline import Pipeline
-from ..codecs.stages import Buffer, ByteStage, as_bytes
+from ..codecs.stages import AtMost, Buffer, ByteStage, as_bytes, room_for
 from ..errors import DecodeFailure, explain
 from ..progress import Progress
 from .grid import ChunkGrid, Index, largest
@@ -86,7 +86,7 @@ class ShardedSource(ChunkSource):
         is_plain = len(levels) == 1 and shards.grid.chunks == largest(shards.grid.chunks)
         self._per_shard = levels[0].counts(largest(shards.grid.chunks)) if is_plain else None
         self.is_remote = shards.is_remote
-        self._open = Once(self._open_uncached, 4 if any(level.wrapping for level in levels) else 1024)
+        self._open = Once(self._open_or_fail, 4 if any(level.wrapping for level in levels) else 1024)
 
     def key(self, chunk: Index) -> str:
         return self.shards.key(self.shards.grid.chunk_of(self.grid.origin(chunk)))
@@ -101,7 +101,9 @@ class ShardedSource(ChunkSource):
 
     def opened(self, route: tuple[Index, ...]) -> Shard | None:
         """The shard at the end of a route, with its index read."""
-        return self._open(route)
+        if isinstance(shard := self._open(route), DecodeFailure):
+            raise DecodeFailure(shard.stage, shard.cause)
+        return shard
 
     def neighbours(self, chunks: Sequence[Index]) -> list[list[Index]]:
         by_shard: dict[str, list[Index]] = {}
@@ -198,6 +200,13 @@ class ShardedSource(ChunkSource):
         entry = shard and shard.entry(route[-1])
         return (shard, *entry) if shard and entry else None
 
+    def _open_or_fail(self, route: tuple[Index, ...]) -> Shard | DecodeFailure | None:
+        """Damage is kept too, or each chunk of a shard would inflate all of it again."""
+        try:
+            return self._open_uncached(route)
+        except DecodeFailure as failure:
+            return DecodeFailure(failure.stage, failure.cause)
+
     def _open_uncached(self, route: tuple[Index, ...]) -> Shard | None:
         file, level = self.shards.file(route[0]), self._levels[len(route) - 1]
         data = None
@@ -210,7 +219,7 @@ class ShardedSource(ChunkSource):
                 size = self.shards.storage.size(file)
             span = None if size is None else (0, size)
         else:
-            outer = self._open(route[:-1])
+            outer = self.opened(route[:-1])
             content, span = (outer.content, outer.entry(route[-1])) if outer else (None, None)
             extent = self._levels[len(route) - 2].inner
         if span is None:
@@ -252,9 +261,10 @@ def route_to(element: Index, shard_grid: ChunkGrid, levels: Sequence[ShardLevel]
 
 
 def _unwrapped(data: Buffer, stages: Sequence[ByteStage]) -> memoryview:
+    room = AtMost(room_for(data, None))
     for stage in reversed(stages):
         try:
-            data = stage.decode(data, None)
+            data = stage.decode(data, room)
         except Exception as error:  # each library has its own exceptions for bad input
             raise DecodeFailure(stage.name, explain(error)) from error
     return as_bytes(data)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import dtypes
-from ..errors import DecodeFailure
+from ..errors import BadMetadata, DecodeFailure
+from ..limits import MAX_SLABS_PAST_END
 from ..remote.files import RemoteFile
 from ..storage import RangeFile
-from .grid import Box, ChunkGrid, Index, box_shape, slab_shape
+from ..text import byte_size
+from .grid import Box, ChunkGrid, Index, box_shape, slab_shape, whole
 from .pool import REQUESTS, for_each
 from .source import BoxSource, ChunkLocation
 
@@ -34,6 +36,13 @@ class StridedSource(BoxSource):
         if record_stride:
             self.strides[0], slab = record_stride, (1, *slab[1:])
         self.grid = ChunkGrid(shape, slab)
+        if offset is not None and self.grid.count:
+            length = self.span(whole(shape))[1]
+            if self.grid.count * min(length, offset + length - file.size) > MAX_SLABS_PAST_END * length:
+                raise BadMetadata(
+                    f"its header claims {byte_size(length)} of values in a file of {byte_size(file.size)}, "
+                    "past the limit of what may be missing"
+                )
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
         return None if self.offset is None else ChunkLocation("", *self.span(self.grid.box(chunk)))
@@ -84,7 +93,7 @@ class StridedSource(BoxSource):
 
     def _read_into(self, out: np.ndarray, box: Box) -> None:
         start, length = self.span(box)
-        steps = [span.step * stride for span, stride in zip(box, self.strides, strict=True)]
+        steps = [span.step * stride * (len(span) > 1) for span, stride in zip(box, self.strides, strict=True)]
         data = self._file.read(start, length)
         if len(data) < length:
             raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {start + length:,}")

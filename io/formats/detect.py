@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from .. import jsontext, paths
 from ..errors import BadMetadata, NotAStore, Refusal
+from ..limits import MAX_METADATA_BYTES
 from ..remote.url import Access, Location, Url, is_url
 from ..storage import DirectoryStorage, OpenFile, RangeFile, Storage, ZipStorage
 from .backend import Backend
@@ -193,7 +194,7 @@ def _inside(path: Path, root: Path) -> str:
 
 def _holds_n5_root(folder: Path) -> bool:
     try:
-        return is_n5_root((folder / N5.group_file).read_bytes())
+        return is_n5_root(DirectoryStorage(folder).read(N5.group_file, 0, MAX_METADATA_BYTES) or b"")
     except OSError:
         return False
 

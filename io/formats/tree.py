@@ -18,6 +18,7 @@ from ..storage import Storage
 from ..text import byte_size
 from .backend import Backend
 from .dialect import Dialect, KeyedAttributes
+from .factory import HIDDEN_FOLDERS
 
 if TYPE_CHECKING:
     from ..nodes import Node
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 HISTORY_SUFFIX = ".chunkscope"
 _OME_XML = "METADATA.ome.xml"
-_CLUTTER = {"__MACOSX", ".git", ".ipynb_checkpoints"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +141,9 @@ class TreeBackend(Backend):
         return paths.is_within(self.known_path, path) or self._unlisted.is_implied(path)
 
     def children(self, path: str) -> list[Record]:
-        names = [name for name in self._folders_in(path) if name not in _CLUTTER and not name.endswith(HISTORY_SUFFIX)]
+        names = [
+            name for name in self._folders_in(path) if name not in HIDDEN_FOLDERS and not name.endswith(HISTORY_SUFFIX)
+        ]
         below = [paths.join(path, name) for name in sorted(names, key=_natural_order)]
         return [record for record in mapped(self._child, below, REQUESTS if self.storage.is_remote else 1) if record]
 

@@ -44,8 +44,6 @@ def save(
             remove(history.work)
             raise
         remove(history.work)
-        if os.name == "nt":  # Windows cannot replace a file that is open
-            preview.close()
         _swap(saved)
     return saved
 

@@ -35,6 +35,9 @@ def damaged_json(subject: Subject) -> Iterator[Fault]:
         try:
             jsontext.load_object(data, file)
         except BadMetadata as error:
+            if isinstance(error.__cause__, jsontext.PastLimit):  # it may well be sound, so nothing is offered
+                yield Fault(f"{error}.", topic=file)
+                continue
             is_array = file == ".zarray" or b'"shape"' in data or b'"dimensions"' in data
             sure = Proof.CHUNKS if is_array and file != ".zattrs" else Proof.METADATA
             offers = [

@@ -10,7 +10,7 @@ import numpy as np
 from ...attributes.value import number_text
 from ...changes import Change
 from ...changes.rewriting import ReplaceValues
-from ...conventions.time import Clock
+from ...conventions.time import LONGEST_UNITS, Clock
 from ...engine.grid import whole
 from ...formats.netcdf import default_fill
 from ...nodes import Array
@@ -56,7 +56,8 @@ def _failure(units: str, calendar: str) -> str | None:
 
 
 def _is_time(subject: Subject) -> bool:
-    return subject.array.dtype.kind in "iuf" and _SINCE.fullmatch(subject.text("units")) is not None
+    units = subject.text("units")
+    return subject.array.dtype.kind in "iuf" and len(units) <= LONGEST_UNITS and _SINCE.fullmatch(units) is not None
 
 
 @rule(

@@ -93,7 +93,7 @@ class Netcdf4Backend(FileBackend):
         if properties.get_external_count() or properties.get_layout() == h5.h5d.VIRTUAL:
             return Record(path, self.factory, attributes, "its values live in other files, which are not followed")
         scales = self.structure.scales_of(paths.parent(path), dataset)
-        filters, dtype = read_filters(properties), our_dtype(dataset.dtype)
+        filters, dtype = read_filters(properties), dtypes.within_limit(our_dtype(dataset.dtype))
         spec = ArraySpec(
             tuple(
                 self.structure.length(scale) if scale and scale.unlimited and limit is None else size

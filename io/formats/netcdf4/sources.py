@@ -17,9 +17,11 @@ from ...engine.pool import REQUESTS, mapped
 from ...engine.source import REMOTE_GLANCE, BoxSource, ChunkLocation, ChunkSource, Source, StoredChunk
 from ...engine.strided import SLAB_BYTES, StridedSource
 from ...errors import DecodeFailure, explain
+from ...limits import MAX_PROBED_CHUNKS
 from ...remote.files import PagedFile
 from ...spec import ArraySpec
 from ...storage import RangeFile
+from .claims import Claims
 from .factory import Netcdf4Attributes
 from .filters import BUILT_IN
 from .hdf5 import HDF5_ERRORS, as_text, h5
@@ -37,13 +39,13 @@ def _open_source(file: RangeFile, paged: PagedFile, dataset: Any, encoding: Netc
     spec = encoding.spec
     layout = dataset.id.get_create_plist().get_layout()
     if layout == h5.h5d.COMPACT or not has_plain_bytes(dataset) or any(f.id in BUILT_IN for f in encoding.filters):
-        return LibrarySource(paged, dataset, spec)
+        return LibrarySource(file, paged, dataset, encoding)
     if layout == h5.h5d.CHUNKED:
         return IndexedSource(file, paged, dataset, spec)
     source = StridedSource(
         file, dataset.id.get_offset() if dataset.id.get_storage_size() else None, spec.shape, spec.dtype
     )
-    return source if spec.shape == dataset.shape else LibrarySource(paged, dataset, spec)
+    return source if spec.shape == dataset.shape else LibrarySource(file, paged, dataset, encoding)
 
 
 def has_plain_bytes(dataset: Any) -> bool:
@@ -154,10 +156,14 @@ class ChunkIndex:
         if count == grid.count and listed.keys() == set(grid):
             return listed
         entries: dict[Index, Entry] = {}
-        for chunk in grid:
-            with suppress(DecodeFailure):
-                if stored := self.read(chunk):
-                    entries[chunk] = (None, len(stored.data), stored.skipped)
+        # If the listed positions all exist, they are all there are.
+        for places in (listed, grid):
+            if len(entries) < count and places is grid and grid.count > MAX_PROBED_CHUNKS:
+                raise ValueError(f"HDF5 misreports it, and it has more than the limit of {MAX_PROBED_CHUNKS:,} places")
+            for chunk in places if len(entries) < count else ():
+                with suppress(DecodeFailure):
+                    if chunk in grid and (stored := self.read(chunk)):
+                        entries[chunk] = (None, len(stored.data), stored.skipped)
         return entries
 
 
@@ -200,7 +206,11 @@ class IndexedSource(ChunkSource):
 class LibrarySource(BoxSource):
     """Values that only HDF5 can decode: variable-length, compact, odd precisions, its built-in filters."""
 
-    def __init__(self, paged: PagedFile, dataset: Any, spec: ArraySpec) -> None:
+    def __init__(self, file: RangeFile, paged: PagedFile, dataset: Any, encoding: Netcdf4Attributes) -> None:
+        spec = encoding.spec
+        self._claims, self._checked = Claims(dataset, spec, encoding.filters, file.size), set[Index]()
+        offset = dataset.id.get_offset() if self._claims.has_lengths and dataset.id.get_storage_size() else None
+        self._elements = StridedSource(file, offset, dataset.shape, np.dtype(f"V{self._claims.element_bytes}"))
         self._dataset, self._dtype = dataset, dtypes.native(spec.dtype)
         self._paged, self.is_remote = paged, paged.is_remote
         self._index = ChunkIndex(dataset, paged) if dataset.chunks else None
@@ -213,6 +223,7 @@ class LibrarySource(BoxSource):
             return values
         if not all(mapped(self.locate, self.grid.touching(box), REQUESTS if self.is_remote else 1)):
             return None
+        self._check_claims(box)
         try:
             # Each page that is lacking starts a remote read over, so those are kept short.
             for part in (piece.in_box for piece in self.grid.split(box)) if self.is_remote and box else [()]:
@@ -223,6 +234,15 @@ class LibrarySource(BoxSource):
         if dtypes.is_text(self._dtype):
             values.flat[:] = [as_text(item) for item in values.flat]
         return values
+
+    def _check_claims(self, box: Box) -> None:
+        if self._index:
+            for chunk in set(self.grid.touching(box)) - self._checked:
+                if stored := self._index.read(chunk):
+                    self._claims.check_chunk(stored)
+                self._checked.add(chunk)
+        elif (elements := self._elements.read_box(box)) is not None:
+            self._claims.check_lengths(elements)
 
     def _read_into(self, values: np.ndarray, box: Box) -> None:
         dataset = self._dataset
@@ -241,6 +261,8 @@ class LibrarySource(BoxSource):
         return ChunkLocation("", None, size // max(1, self.grid.count)) if size else None
 
     def present(self) -> Iterator[tuple[Index, int]]:
+        if not (self._index or self.locate(())):
+            return
         for chunk in (chunk for chunk, _ in self._index.listed()) if self._index else self.grid:
             if chunk in self.grid and (location := self.locate(chunk)):
                 yield chunk, location.length

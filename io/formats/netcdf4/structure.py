@@ -13,7 +13,10 @@ import numpy as np
 from ... import paths
 from ...errors import explain
 from ...limits import MAX_TREE_DEPTH
+from ...links import TOO_MANY_LINKS, Visits
 from .hdf5 import HDF5_ERRORS, NON_COORDINATE, NOT_A_VARIABLE, address, as_stored, as_text, h5, our_dtype
+
+_MAX_SOFT_LINKS = 16  # as in HDF5
 
 
 @dataclass(eq=False)
@@ -46,6 +49,9 @@ class Listing:
     growable: list[str] = field(default_factory=list)
     """Links to variables with an unlimited dimension."""
 
+    def add(self, name: str, member: Member) -> None:
+        self.members[paths.node_name(name, self.members)] = member
+
 
 class Structure:
     def __init__(self, file: Any, run: Callable[[Callable[[], None]], None] = operator.call) -> None:
@@ -53,6 +59,7 @@ class Structure:
         self._file, self._run = file, run
         self._listings: dict[str, Listing] = {}
         self._lock = threading.RLock()
+        self._visits = Visits()
 
     def member(self, path: str) -> Member | None:
         if not path:
@@ -76,14 +83,14 @@ class Structure:
                     try:
                         self._run(partial(self._add, listing, path, link))
                     except HDF5_ERRORS as error:
-                        listing.members[as_text(link)] = Member(link, problem=f"HDF5 cannot open it ({explain(error)})")
+                        listing.add(as_text(link), Member(link, problem=f"HDF5 cannot open it ({explain(error)})"))
                 self._listings[path] = listing
             return self._listings[path]
 
     def _add(self, listing: Listing, path: str, link: str) -> None:
         name, encoded = as_text(link), as_stored(link)
         if self._leaves_file(listing.group, encoded):
-            listing.members[name] = Member(link, problem="it is a link into another file, which is not followed")
+            listing.add(name, Member(link, problem="it is a link into another file, which is not followed"))
             return
         identifier = h5.h5o.open(listing.group.id, encoded)
         if isinstance(identifier, h5.h5t.TypeID):
@@ -93,20 +100,29 @@ class Structure:
             problem = "it is a link to a group that contains it" if address(identifier) in above else None
             if len(above) > MAX_TREE_DEPTH:
                 problem = f"it lies deeper than the limit of {MAX_TREE_DEPTH} groups"
-            listing.members[name] = Member(link, True, problem)
+            elif not (problem or self._visits.admit(address(identifier), paths.join(path, name))):
+                problem = TOO_MANY_LINKS
+            listing.add(name, Member(link, True, problem))
         else:
             self._add_dataset(listing, path, link, identifier)
 
-    def _leaves_file(self, group: Any, link: bytes, hops: int = 16) -> bool:
-        kind = group.id.links.get_info(link).type
-        if kind != h5.h5l.TYPE_SOFT or not hops:
-            return kind != h5.h5l.TYPE_HARD
-        target = group.id.links.get_val(link)
-        group = self._file if target.startswith(b"/") else group
-        for name in (name for name in target.split(b"/") if name not in (b"", b".")):
-            if self._leaves_file(group, name, hops - 1):
+    def _leaves_file(self, group: Any, link: bytes) -> bool:
+        """Follows the link step by step, since HDF5 would open another file on the way."""
+        steps, hops = [link], 0
+        while steps:
+            kind = group.id.links.get_info(name := steps.pop()).type
+            if kind == h5.h5l.TYPE_HARD:
+                group = group[name] if steps else group
+                if not isinstance(group, h5.Group):
+                    raise ValueError("its link leads through something that is no group")
+            elif kind != h5.h5l.TYPE_SOFT:
                 return True
-            group = group[name]
+            elif (hops := hops + 1) > _MAX_SOFT_LINKS:
+                raise ValueError("its links lead round in a loop")
+            else:
+                target = group.id.links.get_val(name)
+                group = self._file if target.startswith(b"/") else group
+                steps += [step for step in reversed(target.split(b"/")) if step not in (b"", b".")]
         return False
 
     def _add_dataset(self, listing: Listing, path: str, link: str, identifier: Any) -> None:
@@ -121,7 +137,7 @@ class Structure:
                 return
         if h5.h5s.UNLIMITED in limits:
             listing.growable.append(link)
-        listing.members[name.removeprefix(NON_COORDINATE)] = Member(link)
+        listing.add(name.removeprefix(NON_COORDINATE), Member(link))
 
     def scales_of(self, group: str, dataset: Any) -> list[Scale | None]:
         """The dimension along each axis, where the file names one."""

@@ -85,7 +85,9 @@ def parse_array(document: Document) -> Zarr2Attributes:
 def _parse_dtype(value: Any) -> np.dtype:
     def described(value: Any) -> Any:
         if isinstance(value, str):
-            return value
+            if (kind := np.dtype(value)).subdtype:
+                raise ValueError("a shape belongs beside a field's type, not in it")
+            return kind.str if kind.kind == "S" else value  # "c" is a char that numpy treats as a sequence
         return [(name, described(kind), *map(tuple, shape)) for name, kind, *shape in value]
 
     try:
