@@ -19,7 +19,7 @@ def view(stores: tuple[str, ...], node: str | None, tab: str, screenshot: str | 
     from ..gui.app import run
 
     try:
-        run([located(store) if is_url(store) else store for store in stores], node, tab, screenshot)  # pyright: ignore[reportArgumentType]
+        run([located(store) if is_url(store) else store for store in stores], node, tab, screenshot)
     finally:
         from ..io.remote.connection import abandon_requests
 

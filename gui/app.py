@@ -14,12 +14,12 @@ from PySide6.QtCore import Qt, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ..model.background import settled, spawn
-from ..model.vocabulary import Refusal
+from ..model.vocabulary import Location, Refusal
 from .dialogs import message_box
 from .main_window import MainWindow
 
 
-def run(stores: Sequence[str], node: str | None, tab: str, screenshot: str | None) -> None:
+def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot: str | None) -> None:
     """Show the window until it is closed or, with `screenshot`, until it has loaded and been saved."""
     _choose_platform(screenshot)
     qInstallMessageHandler(_print_qt_message)
@@ -69,7 +69,7 @@ def collect_garbage_on_gui_thread(application: QApplication) -> None:
     timer.start()
 
 
-async def _until_closed(window: MainWindow, stores: Sequence[str], node: str | None, tab: str) -> None:
+async def _until_closed(window: MainWindow, stores: Sequence[str | Location], node: str | None, tab: str) -> None:
     closed = asyncio.Event()
     window.closed.connect(closed.set)
     spawn(window.commands.open(stores, node))
@@ -80,7 +80,9 @@ async def _until_closed(window: MainWindow, stores: Sequence[str], node: str | N
         await window.workspace.close(document)
 
 
-async def _take_screenshot(window: MainWindow, stores: Sequence[str], node: str | None, tab: str, file: str) -> None:
+async def _take_screenshot(
+    window: MainWindow, stores: Sequence[str | Location], node: str | None, tab: str, file: str
+) -> None:
     window.nodes.show_tab(tab)
     for store in stores:
         await window.workspace.open(store, node, remember=False)

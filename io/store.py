@@ -72,6 +72,10 @@ class Store:
         return True
 
     def get(self, path: str) -> Node | None:
+        """For names that conventions merely suggest. A server is not asked for one that its group's members lack."""
+        members = self._shared.children.get(paths.parent(path := paths.normalise(path)))
+        if isinstance(self.location, Url) and path and members is not None and path not in members:
+            return None
         return self[path] if path in self else None  # noqa: SIM401 - this is get
 
     def array(self, path: str) -> Array:

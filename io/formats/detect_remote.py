@@ -48,17 +48,24 @@ class _Search:
         if self._top:
             del self._line[self._line.index(self._top) + 1 :]
         self._refusal: RemoteFailure | None = None
+        self._file_failure: RemoteFailure | None = None
         self._is_file = False
+        self._is_marked = False
         self._n5_roots: set[str] = set()
 
     def found(self) -> tuple[Backend, str]:
         url = self._url
         for at, path in enumerate(self._line):
+            self._file_failure = None
             is_folder_likely = path.endswith(STORE_SUFFIXES)
             backend = None if is_folder_likely else self._file_store(path)
             if backend is None and (dialect := self._dialect(path)):
+                self._is_marked = at == 0
                 return self._tree(*self._root_above(at, dialect))
-            if backend := backend or (self._file_store(path) if is_folder_likely else None):
+            backend = backend or (self._file_store(path) if is_folder_likely else None)
+            if self._file_failure:
+                self._note(path, self._file_failure)
+            if backend:
                 node = paths.relative(url.path, path)
                 if backend.record(node) is None and not (
                     isinstance(backend, TreeBackend) and backend.storage.size(node)
@@ -86,7 +93,9 @@ class _Search:
         except FileNotFoundError:
             return None
         except RemoteFailure as failure:
-            self._note(path, failure)
+            if failure.is_passing and failure.status is None:
+                raise
+            self._file_failure = failure  # some servers fail on any folder, which is no matter if it is a store
             return None
         kind = file_kind(file)
         if kind == "zip":
@@ -139,9 +148,10 @@ class _Search:
     def _tree(self, root: str, dialect: Dialect) -> tuple[Backend, str]:
         storage, asked = RemoteStorage(self._connection, root), paths.relative(self._url.path, root)
         backend = TreeBackend(storage.url, storage, FAMILIES[dialect], _READ_ONLY)
-        if asked and not self._is_file and backend.record(asked) is None:
+        is_node = not asked or self._is_marked or (not self._is_file and backend.record(asked))
+        if not (is_node or self._is_file):
             raise self._no_node(root)
-        backend.known_path = paths.parent(asked) if self._is_file else asked
+        backend.known_path = asked if is_node else paths.parent(asked)
         return backend, asked
 
     def _no_node(self, root: str) -> NodeNotFound:

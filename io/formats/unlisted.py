@@ -5,12 +5,14 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from .. import jsontext, paths
 from ..conventions.ome import multiscales_in, objects
 from ..engine.once import Once
+from ..engine.pool import REQUESTS, mapped
 from ..errors import BadMetadata
 from ..limits import MAX_METADATA_BYTES, MAX_TREE_DEPTH
 from ..remote.errors import Forbidden, RemoteFailure
@@ -49,6 +51,12 @@ class UnlistedNodes:
         """Whether a folder with no metadata is a group all the same."""
         return not path or bool(self._named_in(path, paths.ancestors(path))) or self.members(path).is_known
 
+    def rules_out(self, path: str) -> bool:
+        """Whether consolidated metadata says that there is no such node."""
+        above = tuple(paths.ancestors(path))
+        is_whole = any(self._named(group).is_whole for group in above)
+        return is_whole and paths.name(path) not in self._named_in(paths.parent(path), above)
+
     def _named_in(self, path: str, groups: Iterator[str] | tuple[str, ...]) -> set[str]:
         named = (paths.join(group, below) for group in groups for below in self._named(group).below)
         return {paths.relative(node, path).partition("/")[0] for node in named if paths.is_within(node, path)} - {""}
@@ -58,15 +66,17 @@ class UnlistedNodes:
         names = self._named_in(path, line)
         if any(self._named(group).is_whole for group in line):
             return Members(frozenset(names), bool(names) or self._is_node(path))
-        if (indexed := self._indexed(path)) is not None:
-            return Members(frozenset(names | indexed), True)
         attributes = self._named(path).attributes
-        if multiscales_in(attributes):
-            names.update(name for name in _BESIDE_AN_IMAGE if self._is_node(paths.join(path, name)))
+        usual = _BESIDE_AN_IMAGE if multiscales_in(attributes) else ()
+        asks = [partial(self._indexed, path), *(partial(self._is_node, paths.join(path, name)) for name in usual)]
+        indexed, *found = mapped(lambda ask: ask(), asks, REQUESTS)
+        if isinstance(indexed, set):
+            return Members(frozenset(names | indexed), True)
+        names.update(itertools.compress(usual, found))
         if "bioformats2raw.layout" in attributes:
             names.update(self._series(path, "{}"), ["OME"] * self._is_node(paths.join(path, "OME")))
         if self._backend.factory.name == "n5":
-            names.update(name for pattern in _N5_SERIES for name in self._series(path, pattern))
+            names.update(*mapped(partial(self._series, path), _N5_SERIES, REQUESTS))
         return Members(frozenset(names), bool(names) or (paths.name(path) == "OME" and self._is_node(path)))
 
     def _read_names(self, group: str) -> _Named:
@@ -90,13 +100,14 @@ class UnlistedNodes:
         return {}
 
     def _is_node(self, path: str) -> bool:
-        with suppress(BadMetadata, Forbidden):
-            return bool(self._backend.read_documents(self._backend.dialects[0], path))
+        """In zarr v2, all that is guessed at is a group."""
+        with suppress(Forbidden):
+            return self._backend.storage.size(paths.join(path, self._backend.dialects[0].group_file)) is not None
         return False
 
-    def _series(self, path: str, pattern: str) -> Iterator[str]:
+    def _series(self, path: str, pattern: str) -> list[str]:
         names = map(pattern.format, range(_LONGEST_SERIES))
-        return itertools.takewhile(lambda name: self._is_node(paths.join(path, name)), names)
+        return list(itertools.takewhile(lambda name: self._is_node(paths.join(path, name)), names))
 
     def _indexed(self, path: str) -> set[str] | None:
         """The folders on the index page that Apache, nginx and Python's own server make."""

@@ -39,7 +39,7 @@ def object_store(url: Url, writing: bool = False) -> "ObjectStore":
     client: Any = {"connect_timeout": silence, "read_timeout": silence, "timeout": timedelta(days=1)}
     if writing:  # nothing is read while a part goes up
         client["read_timeout"] = 30 * silence
-    retry: Any = {"max_retries": RETRIES, "retry_timeout": 2 * silence}
+    retry: Any = {"max_retries": RETRIES, "retry_timeout": 1.5 * silence}
     try:
         if url.is_web:
             client |= {"allow_http": url.scheme == "http", "default_headers": _web_headers(url.access)}

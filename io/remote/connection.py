@@ -138,7 +138,7 @@ class Connection:
             return self._saved(key, reply).part(0, length) if is_whole else None
         if is_whole and length is not None and size > length:
             reply = self._store.get(key, options={"range": span})
-        if not is_whole:
+        if not is_whole and (length != 1 or key in self._versions):  # probing millions of keys must not fill memory
             self._check_version(key, reply)
         first, last = reply.range
         data = bytes(reply.bytes())

@@ -19,6 +19,7 @@ _TRANSPORT = (
     ("dns error", "the host's name is unknown"),
     ("certificate", "the server's certificate is not trusted"),
     ("connection ?refused", "the connection was refused"),
+    ("following redirect", "the server's redirection cannot be followed"),
     ("without location", "the bucket is in another region"),
     ("incomplete|unexpectedeof|connection ?reset|body error", "the reply was cut short"),
 )

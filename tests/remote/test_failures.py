@@ -176,3 +176,18 @@ def test_the_program_ends_while_a_server_is_silent(web, tmp_path, command):
             assert program.wait(60) == (2 if command == "info" else 0)
         finally:
             program.kill()
+
+
+def test_a_server_that_fails_on_folders_still_serves_a_store(web, no_retries):
+    path = foreign_store(web.folder, "zarr3")
+    web.fail(r"(zarr3|tas)$", 500)
+    np.testing.assert_array_equal(read(f"{web.url}/{path.name}/tas", "tas"), VALUES)
+
+
+def test_consolidated_metadata_tells_an_absent_node_from_a_refused_one(web):
+    web.absent_status = 403
+    with open_store(f"{web.url}/{foreign_store(web.folder, 'zarr2').name}") as store:
+        assert "x" not in store
+        web.fail("time", 403)
+        with pytest.raises(Forbidden):
+            store["time"]
