@@ -72,6 +72,7 @@ class MainWindow(QMainWindow):
         self.nodes.tabs.setCurrentIndex(0)
         self.arrangement = WindowLayout(self, self._docks, self.panels, remember_layout)
         self._fill_view_menu()
+        self._extend_edit_menu()
         workspace.state_changed.connect(self._show_state)
         workspace.jobs.changed.connect(lambda: self.panels.set_count(self.jobs, len(workspace.jobs.running)))
         self._show_state()
@@ -100,7 +101,8 @@ class MainWindow(QMainWindow):
     def _fill_view_menu(self) -> None:
         menus, view = self.menus, self.menus.view
         for number, key in enumerate(self.nodes.keys, start=1):
-            menus.action(view, f"&{key.capitalize()}", lambda key=key: self.nodes.show_tab(key), f"Ctrl+{number}")
+            title = "D&imensions" if key == "dimensions" else f"&{key.capitalize()}"
+            menus.action(view, title, lambda key=key: self.nodes.show_tab(key), f"Ctrl+{number}")
         view.addSeparator()
         view.addActions([dock.toggleViewAction() for dock in self._docks[:2]])
         for at in range(self.panels.count()):
@@ -110,6 +112,11 @@ class MainWindow(QMainWindow):
         menus.action(
             view, "&Reset Layout", self.arrangement.reset, tip="Put the window and its panels back as they came"
         )
+
+    def _extend_edit_menu(self) -> None:
+        menus = self.menus
+        discard = menus.action(menus.edit, "Discard A&ll Changes", self.changes.discard.click)
+        menus.edit.aboutToShow.connect(lambda: discard.setEnabled(self.changes.discard.isEnabled()))
         menus.edit.addSeparator()
         menus.action(menus.edit, "&Find Nodes", self._begin_search, "Ctrl+F")
         menus.action(menus.edit, "&Select All Matches", self.tree_panel.select_matches)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from ...model.vocabulary import Refusal
-from ..widgets import Notice, column
+from ..widgets import Notice, column, described
 
 
 class AttributeDialog(QDialog):
@@ -29,9 +29,9 @@ class AttributeDialog(QDialog):
         self.type.addItem("automatic")
         for kind in types:
             self.type.addItem(kind, kind)
-        self.type.setToolTip(
-            "Automatic: the type that the name's convention gives, else the present type, else JSON or text"
-        )
+        described(self.name, "Name", "The attribute's name")
+        automatic = "Automatic: the type that the name's convention gives, else the present type, else JSON or text"
+        described(self.type, "Type", automatic)
 
         def name_typed(name: str) -> None:
             implied = implied_type(name.strip())

@@ -8,7 +8,7 @@ from ...model.selection import NodeSelection
 from ...model.text import one_line
 from ...model.vocabulary import Refusal
 from ...model.workspace import Workspace
-from ..widgets import Notice, button, column, row
+from ..widgets import Notice, Placeholder, button, column, row
 from .dialog import AttributeDialog
 
 AnyIndex = QModelIndex | QPersistentModelIndex
@@ -32,6 +32,8 @@ class AttributePanel(QWidget):
         self.view.expanded.connect(lambda index: self._expanded.add(self.model.route(index)))
         self.view.collapsed.connect(lambda index: self._expanded.discard(self.model.route(index)))
         self.view.selectionModel().selectionChanged.connect(self._selection_changed)
+        self.empty = Placeholder(size=1.0)
+        self.view.viewport().setLayout(column(self.empty))
         self.scope, self.notice = Notice(), Notice()
 
         self.add_action = QAction("&Add Attribute…", self, shortcut=QKeySequence("Ctrl+Shift+A"))
@@ -113,6 +115,8 @@ class AttributePanel(QWidget):
             self._expanded, self._current = set(), ()
         self._shown = view
         self.notice.say("")
+        self.empty.setText("No attributes" if view and not view.node.record.problem else "")
+        self.empty.setVisible(not self.model.rowCount())
         count = len(self.model.paths)
         self.scope.say(
             f"{count:,} nodes are selected. Double-click a value to set it on all of them." * (count > 1), False

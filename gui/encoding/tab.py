@@ -22,6 +22,8 @@ class EncodingTab(NodeTab):
         self.form = EncodingForm(self.draft)
         self.reencode = QRadioButton("Re-encode: keep the values, and rewrite the chunks")
         self.relabel = QRadioButton("Relabel: the metadata is wrong, so keep the bytes and correct it")
+        self.reencode.setToolTip("For a smaller or faster store. Every reader gets the same values as before.")
+        self.relabel.setToolTip("For a store that reads wrongly or not at all. No chunk is touched.")
         self.reencode.setChecked(True)
         self.verdict = Report("What this would do")
         self.verdict.setFixedHeight(self.fontMetrics().lineSpacing() * 3 + 12)

@@ -46,6 +46,7 @@ class TrialsView(QWidget):
         self.plot.setAccessibleName("Ratio against read speed")
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
+        self.plot.hide()
         self.points = pg.ScatterPlotItem(hoverable=True, tip=lambda x, y, data: tooltip(self.model.trials[data].codecs))
         self.points.sigClicked.connect(self._point_clicked)
         self.plot.addItem(self.points)
@@ -67,7 +68,9 @@ class TrialsView(QWidget):
         self.model.clear()
         usable = bool(view and view.array and not view.problem)
         self.start.setEnabled(usable)
-        self.status.setText("" if usable else "Select an array that can be read.")
+        self.status.setText(
+            "Try codecs on this array's own chunks, then pick one." if usable else "Select an array that can be read."
+        )
 
     def _run(self) -> None:
         if self._view and self._view.array and self._draft.factory:
@@ -89,6 +92,7 @@ class TrialsView(QWidget):
 
     def _draw(self) -> None:
         chosen = self._chosen
+        self.plot.setVisible(bool(self.model.trials))
         self.points.setData(
             [
                 {

@@ -32,7 +32,6 @@ class ChunkMap(SheetView):
 
     def __init__(self) -> None:
         super().__init__("Chunk map")
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.plane: Plane | None = None
         self.element: Index = ()
         self._pointed: Index | None = None
@@ -47,6 +46,12 @@ class ChunkMap(SheetView):
         self.element = element
         self.update()
 
+    @property
+    def focus_point(self) -> QPointF:
+        axes = (self.sheet.x, self.sheet.y) if self.sheet else (None, None)
+        x, y = (0.5 + (0 if axis is None else self.element[axis]) for axis in axes)
+        return QPointF(x, y)
+
     def draw(self, painter: QPainter) -> None:
         super().draw(painter)
         if self.plane and self.sheet:
@@ -58,16 +63,22 @@ class ChunkMap(SheetView):
         plane = self.plane
         assert plane
         fill(painter, self.frame, self._absent_look(plane))
-        xs, ys = self.borders(sheet.grid, sheet.x, False), self.borders(sheet.grid, sheet.y, True)
-        if xs is None or ys is None or len(xs) * len(ys) > _MOST_RECTANGLES:
+        borders = self._cell_borders(sheet)
+        if borders is None:
             self._draw_raster(painter, plane)
             return
+        xs, ys = borders
         rows, columns = self.visible(sheet.grid, sheet.y, True), self.visible(sheet.grid, sheet.x, False)
         found = plane.lookup(np.array(rows), np.array(columns)).tolist()
         for (top, bottom), numbers in zip(itertools.pairwise(ys.tolist()), found, strict=True):
             for (left, right), at in zip(itertools.pairwise(xs.tolist()), numbers, strict=True):
                 if at >= 0:
                     self._draw_cell(painter, QRectF(left, top, right - left, bottom - top).normalized(), plane, at)
+
+    def _cell_borders(self, sheet: Sheet) -> tuple[np.ndarray, np.ndarray] | None:
+        """None where the chunks are too many or too thin to draw one by one."""
+        xs, ys = self.borders(sheet.grid, sheet.x, False), self.borders(sheet.grid, sheet.y, True)
+        return None if xs is None or ys is None or len(xs) * len(ys) > _MOST_RECTANGLES else (xs, ys)
 
     def _draw_cell(self, painter: QPainter, cell: QRectF, plane: Plane, at: int) -> None:
         if plane.damaged[at]:
@@ -103,6 +114,9 @@ class ChunkMap(SheetView):
                 pixels[(ys - frame.top()).astype(int), (xs - frame.left()).astype(int)] = self._pixels(plane, numbers)
             self._raster = key, QImage(pixels.data, len(across), len(down), QImage.Format.Format_ARGB32).copy()
         painter.drawImage(frame, self._raster[1])
+
+    def _draw_damage_spots(self, painter: QPainter, plane: Plane) -> None:
+        frame = self.frame
         xs, ys, _ = self._centres(plane, np.flatnonzero(plane.damaged))
         _, apart = np.unique(ys // 8 * frame.right() + xs // 8, return_index=True)
         for x, y in zip(xs[apart].tolist(), ys[apart].tolist(), strict=True):
@@ -128,6 +142,8 @@ class ChunkMap(SheetView):
         return theme.state_look(State.MISSING) if plane.scale.census.is_complete else (theme.blend(0.08), None)
 
     def draw_marks(self, painter: QPainter, sheet: Sheet) -> None:
+        if self.plane and self._cell_borders(sheet) is None:
+            self._draw_damage_spots(painter, self.plane)
         mark(painter, self.area(sheet.grid.box(sheet.grid.chunk_of(self.element)), least=7))
         spot = self.area(tuple(range(at, at + 1) for at in self.element)).center()
         painter.setPen(QColor(theme.background()))

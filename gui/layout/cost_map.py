@@ -7,7 +7,7 @@ from ...model.layout.sheet import Sheet
 from ...model.layout.vocabulary import Box, touched
 from ...model.vocabulary import shape_text
 from .. import theme
-from .drawing import BLUE, ORANGE, legend, mark
+from .drawing import BLUE, ORANGE, legend, outline
 from .sheet_view import SheetView
 
 
@@ -44,8 +44,7 @@ class CostMap(SheetView):
         painter.fillRect(self.area(self.box, least=3), BLUE)
 
     def draw_marks(self, painter: QPainter, sheet: Sheet) -> None:
-        # Outside it, or a thin selection would be all outline.
-        mark(painter, self.area(self.box, least=6).adjusted(-3, -3, 3, 3))
+        outline(painter, self.area(self.box, least=3).adjusted(-0.5, -0.5, 0.5, 0.5), theme.foreground())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._anchor = self.place(event.position()) if event.button() == Qt.MouseButton.LeftButton else None

@@ -21,6 +21,7 @@ Look = tuple[QColor, QBrush | None]
 # From Okabe and Ito's palette for colour-blind readers.
 BLUE, ORANGE, GREEN = QColor("#56b4e9"), QColor("#e69f00"), QColor("#009e73")
 _PNG_SCALE = 2
+_THIN_PIXELS = 14
 
 
 class Drawing(QWidget):
@@ -28,6 +29,7 @@ class Drawing(QWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._menu = QMenu(self)
         for kind in ("png", "svg"):
             self._menu.addAction(f"Export as {kind.upper()}…", lambda kind=kind: spawn(self._ask_and_export(kind)))
@@ -35,7 +37,7 @@ class Drawing(QWidget):
         self._export = tool_button("Export")
         self._export.setParent(self)
         self._export.setToolTip("Save this drawing as PNG or SVG")
-        self._export.clicked.connect(lambda: self._menu.popup(self.mapToGlobal(self._export.geometry().bottomLeft())))
+        self._export.clicked.connect(self.offer_export)
         self._export.hide()
 
     def draw(self, painter: QPainter) -> None:
@@ -45,6 +47,9 @@ class Drawing(QWidget):
     def line(self) -> int:
         """The height of a line of text."""
         return self.fontMetrics().height()
+
+    def offer_export(self) -> None:
+        self._menu.popup(self.mapToGlobal(self._export.geometry().bottomLeft()))
 
     def picture(self, kind: str) -> bytes:
         buffer = QBuffer()
@@ -89,6 +94,9 @@ class Drawing(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self._paint(QPainter(self))
+        if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
+            with QPainter(self) as painter:
+                outline(painter, QRectF(self.rect()).adjusted(1, 1, -1, -1), theme.ACCENT, 2)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._menu.popup(event.globalPos())
@@ -133,9 +141,9 @@ def outline(painter: QPainter, area: QRectF, colour: QColor, width: float = 1, d
 
 def mark(painter: QPainter, area: QRectF) -> None:
     """The selection, with a dark and a light halo so that it shows by lightness alone on any ground."""
-    outline(painter, area, QColor("black"), 6)
-    outline(painter, area, QColor("white"), 4)
-    outline(painter, area, theme.SELECTION, 2)
+    weight = 1 if min(area.width(), area.height()) < _THIN_PIXELS else 2
+    for layers, colour in ((3, QColor("black")), (2, QColor("white")), (1, theme.SELECTION)):
+        outline(painter, area, colour, layers * weight + (weight == 1))
 
 
 def ink_on(ground: QColor) -> QColor:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QFontDatabase, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFontDatabase, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from ...model.layout.dump import Dump
@@ -116,6 +116,9 @@ class HexView(Drawing):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._scroll.setValue(self._scroll.value() - round(event.angleDelta().y() / 40))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._scroll.keyPressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.pointed.emit(self.position_at(event.position()))

@@ -1,10 +1,11 @@
 """Two dimensions of a chunk grid to scale, with zoom. Subclasses fill the cells."""
 
+import itertools
 import math
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPen, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 
 from ...model.layout.sheet import Sheet
 from ...model.layout.vocabulary import Box, ChunkGrid, edges, positions
@@ -12,6 +13,8 @@ from .. import theme
 from .drawing import LEFT, RIGHT, Drawing, outline, write, write_upright
 
 _CLOSEST_LINES = 3
+_SPARSE_LINES = 10
+_ZOOM_KEYS: dict[int, float] = {Qt.Key.Key_Plus: 0.5, Qt.Key.Key_Equal: 0.5, Qt.Key.Key_Minus: 2.0}
 
 
 class SheetView(Drawing):
@@ -112,18 +115,28 @@ class SheetView(Drawing):
         first, last = positions(grid, axis, np.array(ends)).tolist()
         return range(first, last + 1)
 
-    def borders(self, grid: ChunkGrid, axis: int | None, vertical: bool) -> np.ndarray | None:
-        """Where on the screen the visible chunks begin and end. None if they are too close to tell apart."""
+    def borders(self, grid: ChunkGrid, axis: int | None, vertical: bool, step: int = 1) -> np.ndarray | None:
+        """Where on the screen the visible chunks, or every `step`th, begin and end. None if too close to tell apart."""
         span, frame = self.visible(grid, axis, vertical), self.frame
-        if len(span) * _CLOSEST_LINES * (1 if self.sheet and grid is self.sheet.grid else 4) > (
-            frame.height() if vertical else frame.width()
-        ):
+        closest = _CLOSEST_LINES * (1 if self.sheet and grid is self.sheet.grid else 4)
+        if len(span) // step * closest > (frame.height() if vertical else frame.width()):
             return None
-        starts = np.array([0.0, 1.0]) if axis is None else edges(grid, axis, np.arange(span.start, span.stop + 1))
+        numbers = np.arange(-(-span.start // step) * step, span.stop + 1, step)
+        starts = np.array([0.0, 1.0]) if axis is None else edges(grid, axis, numbers)
         placed = self.to_y(starts) if vertical else self.to_x(starts)
         return placed.clip(
             *((frame.top() - 2, frame.bottom() + 2) if vertical else (frame.left() - 2, frame.right() + 2))
         )
+
+    def line_step(self, axis: int | None, vertical: bool) -> int:
+        """How many chunks lie between two lines: 1 unless they are too thin, and then a round number."""
+        assert self.sheet
+        length = max(1, self.frame.height() if vertical else self.frame.width())
+        count = len(self.visible(self.sheet.grid, axis, vertical))
+        if count * _CLOSEST_LINES <= length:
+            return 1
+        steps = (factor * 10**power for power in itertools.count() for factor in (1, 2, 5))
+        return next(step for step in steps if step * length >= count * _SPARSE_LINES)
 
     def draw(self, painter: QPainter) -> None:
         sheet, frame = self.sheet, self.frame
@@ -134,7 +147,8 @@ class SheetView(Drawing):
         self.draw_cells(painter, sheet)
         self._draw_overhang(painter, sheet)
         faint = theme.foreground()
-        faint.setAlpha(110)
+        is_sparse = self.line_step(sheet.x, False) > 1 and self.line_step(sheet.y, True) > 1
+        faint.setAlpha(45 if is_sparse else 110)  # a chunk of one pixel must show through
         self._draw_lines(painter, sheet, sheet.grid, QPen(faint, 1))
         if sheet.shards:
             for pen in (QPen(theme.background(), 4), QPen(theme.foreground(), 2)):
@@ -156,7 +170,11 @@ class SheetView(Drawing):
                 outline(painter, inside, theme.foreground(), dashed=True)
 
     def _draw_lines(self, painter: QPainter, sheet: Sheet, grid: ChunkGrid, pen: QPen) -> None:
-        frame, xs, ys = self.frame, self.borders(grid, sheet.x, False), self.borders(grid, sheet.y, True)
+        frame = self.frame
+        xs, ys = (
+            self.borders(grid, axis, vertical, self.line_step(axis, vertical) if grid is sheet.grid else 1)
+            for axis, vertical in ((sheet.x, False), (sheet.y, True))
+        )
         painter.setPen(pen)
         lines = [] if xs is None else [QLineF(x, frame.top(), x, frame.bottom()) for x in xs.tolist()]
         lines += [] if ys is None else [QLineF(frame.left(), y, frame.right(), y) for y in ys.tolist()]
@@ -167,12 +185,16 @@ class SheetView(Drawing):
         if sheet.x is not None:
             below = QRectF(frame.left(), frame.bottom() + 2, frame.width(), line)
             first, last = math.floor(shown.left()), min(sheet.size(sheet.x), math.ceil(shown.right())) - 1
-            write(painter, below, f"{sheet.labels[sheet.x]}  {first:,} → {last:,}")
+            write(painter, below, f"{sheet.labels[sheet.x]}  {first:,} → {last:,}{self._ruling(sheet.x, False)}")
         if sheet.y is not None:
             beside = QRectF(frame.left() - line - 3, frame.top() - line, line, frame.height() + 2 * line)
             first, last = math.floor(shown.top()), min(sheet.size(sheet.y), math.ceil(shown.bottom())) - 1
             ends = f"{first:,} → {last:,}" if self._rises else f"{last:,} ← {first:,}"
-            write_upright(painter, beside, f"{sheet.labels[sheet.y]}  {ends}")
+            write_upright(painter, beside, f"{sheet.labels[sheet.y]}  {ends}{self._ruling(sheet.y, True)}")
+
+    def _ruling(self, axis: int, vertical: bool) -> str:
+        step = self.line_step(axis, vertical)
+        return f", {step:,} chunks a line" * (step > 1)
 
     def write_above(self, painter: QPainter, left: str, right: str) -> None:
         area = QRectF(6, 3, self.width() - 12, self.line)
@@ -186,9 +208,24 @@ class SheetView(Drawing):
         self.shown = QRectF(left, top, width, height)
         self.update()
 
+    @property
+    def focus_point(self) -> QPointF:
+        """The column and row that the keyboard zooms towards."""
+        return self.shown.center()
+
+    def _zoom(self, at: QPointF, factor: float) -> None:
+        self.move_to(QRectF(at + (self.shown.topLeft() - at) * factor, self.shown.size() * factor))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
-        at, factor, shown = self.place(event.position()), 0.998 ** event.angleDelta().y(), self.shown
-        self.move_to(QRectF(at + (shown.topLeft() - at) * factor, shown.size() * factor))
+        self._zoom(self.place(event.position()), 0.998 ** event.angleDelta().y())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_0:
+            self.move_to(self._whole)
+        elif event.key() in _ZOOM_KEYS:
+            self._zoom(self.focus_point, _ZOOM_KEYS[event.key()])
+        else:
+            super().keyPressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

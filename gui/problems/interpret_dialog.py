@@ -7,7 +7,7 @@ from ...model.node_view import NodeView
 from ...model.problems.readings import Reading, request_readings
 from ...model.text import one_line, tooltip
 from ...model.vocabulary import Refusal, shown_path
-from ..widgets import Notice, PlainLabel, column, row
+from ..widgets import Notice, PlainLabel, column, described, row
 
 _THUMBNAIL = QSize(168, 126)
 _PARTS = ("type", "byte order", "order", "codecs")
@@ -25,7 +25,7 @@ class InterpretDialog(QDialog):
         self.heading, self.notice = PlainLabel("Trying…", wrap=True), Notice()
         self.filters = {part: QComboBox() for part in _PARTS}
         for part, box in self.filters.items():
-            box.setAccessibleName(part)
+            described(box, part, f"Show only the readings with this {part}")
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.addItem(f"Any {part}")
             box.currentIndexChanged.connect(self._filter)

@@ -34,6 +34,7 @@ def install(window: "MainWindow") -> None:
     playground = menus.action(menus.tools, "&Playground", lambda: guide().show_playground(), tip=tip)
     menus.help.insertMenu(menus.help.actions()[0], listing)
     chooser = QPushButton("Lessons")
+    chooser.setToolTip("Short guided tours of chunks, order, shards and codecs")
     chooser.setMenu(listing)
     learn = row(PlainLabel("Learn", bold=True), chooser, button("Playground", tip, playground.trigger), None)
     window.start_page.body.insertLayout(2, learn)
