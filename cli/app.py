@@ -47,10 +47,14 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..io.errors import ChunkscopeError, explain
+        from ..io.remote.url import without_secrets
         from .output import complain
 
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            error.message = without_secrets(error.message)  # it may repeat a URL that holds a token
+            raise
         except BrokenPipeError:
             raise
         except (ChunkscopeError, OSError, MemoryError) as error:
