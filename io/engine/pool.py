@@ -25,23 +25,29 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
     The caller works too, so a long job that fills the pool cannot starve a short read. Nested calls run inline.
     More than WORKERS are for work that waits: they get threads of their own, so a slow server holds up nobody else.
     """
-    if workers > WORKERS and not getattr(_thread, "is_waiter", False):
-        _for_each_waiting(work, items, workers)
-        return
-    if workers <= 1 or getattr(_thread, "busy", False):
+    waits = workers > WORKERS and not getattr(_thread, "is_waiter", False)
+    if not waits and (workers <= 1 or getattr(_thread, "busy", False)):
         for item in items:
             work(item)
         return
 
     pending, lock = iter(items), threading.Lock()
     failures: list[BaseException] = []
+    waiters: list[threading.Thread] = []
+
+    def add_waiter() -> None:
+        if waits and len(waiters) < workers:
+            waiter = threading.Thread(target=copy_context().run, args=(drain,), name="chunkscope-wait", daemon=True)
+            waiter.start()
+            waiters.append(waiter)
 
     def drain() -> None:
-        _thread.busy = True
+        _thread.busy, _thread.is_waiter = True, waits
         try:
             while not failures:
                 with lock:
                     item = next(pending)
+                    add_waiter()  # one for each item taken, so that a short list starts few
                 work(item)
         except StopIteration:
             pass
@@ -50,46 +56,20 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
         finally:
             _thread.busy = False
 
-    helpers = [_pool.submit(copy_context().run, drain) for _ in range(workers - 1)]
-    drain()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    if failures:
-        raise failures[0]
-
-
-def _for_each_waiting(work: Callable[[Item], object], items: Iterable[Item], workers: int) -> None:
-    pending, lock = iter(items), threading.Lock()
-    failures: list[BaseException] = []
-    threads: list[threading.Thread] = []
-
-    def hire() -> None:
-        if len(threads) < workers:
-            thread = threading.Thread(target=copy_context().run, args=(drain,), name="chunkscope-wait", daemon=True)
-            thread.start()
-            threads.append(thread)
-
-    def drain() -> None:
-        _thread.busy = _thread.is_waiter = True
+    if waits:
         try:
-            while not failures:
-                with lock:
-                    item = next(pending)
-                    hire()
-                work(item)
-        except StopIteration:
-            pass
-        except BaseException as error:
-            failures.append(error)
-
-    try:
-        with lock:
-            hire()
-        for thread in threads:
-            thread.join()
-    except KeyboardInterrupt as interrupt:
-        failures.insert(0, interrupt)
+            with lock:
+                add_waiter()
+            for waiter in waiters:
+                waiter.join()
+        except KeyboardInterrupt as interrupt:
+            failures.insert(0, interrupt)
+    else:
+        helpers = [_pool.submit(copy_context().run, drain) for _ in range(workers - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     if failures:
         raise failures[0]
 

@@ -110,6 +110,10 @@ class TreeBackend(Backend):
             record = folder.parsed(path, dialect, documents)
             if record.encoding is None and self.storage.is_loop(path):
                 raise BadMetadata("it is a link to a group that contains it")
+        except Forbidden:
+            if self.storage.can_list or not self._unlisted.rules_out(path):
+                raise
+            return None
         except (BadMetadata, OSError) as error:
             return Record(path, dialect.factory, problem=explain(error))
         return record
