@@ -303,3 +303,37 @@ CASES = {
     "doubling links": Case(linked(*doubling_links()), "limit of 1,000 times"),
     "doubling links among chunks": Case(linked(*doubling_links("1/"), top=ARRAY), "limit of 1,000 times"),
 }
+
+
+# Markup, a mnemonic, terminal escapes, a direction override, shell characters and a formula, all in one name.
+MARKUP = "<img src=x>"
+NASTY = f"=1+{MARKUP}&amp;Z\x1b[2J\x9b\a\r\n\u202e$(touch pwned)`touch pwned`;'\"!"
+
+
+def nasty_store(folder):
+    """Wherever a store can hold text. The array NASTY has a damaged chunk and a stray file."""
+    texts = dict.fromkeys(("units", "long_name", "standard_name", "coordinates", "calendar", NASTY), NASTY)
+    flags = {"flag_values": [0, 1], "flag_meanings": f"{MARKUP.replace(' ', '/')} \x1b", "nested": {NASTY: [NASTY]}}
+    names = {"_ARRAY_DIMENSIONS": [NASTY, "x" + MARKUP]}
+    label = np.array([NASTY] * 3, "<U60")
+    files = {".zgroup": {"zarr_format": 2}, ".zattrs": texts}
+    for name, document, attributes, chunk in (
+        (NASTY, V2, texts | names, bytes(12)),
+        ("flags", V2, flags | names, bytes(12)),
+        ("x" + MARKUP, V2 | {"shape": [3], "chunks": [3], "dtype": "<U60"}, {"_ARRAY_DIMENSIONS": ["x" + MARKUP]}, b""),
+        (
+            "cube",
+            V2 | {"shape": [4, 3, 2], "chunks": [2, 3, 2]},
+            texts | {"_ARRAY_DIMENSIONS": [NASTY, MARKUP, "b" + NASTY]},
+            b"",
+        ),
+        ("fields", V2 | {"dtype": [[NASTY, "u1"], [MARKUP, "u1"]], "fill_value": None}, {}, bytes(12)),
+        ("codec", V2 | {"compressor": {"id": NASTY, NASTY: NASTY}}, {}, bytes(12)),
+        ("setting", V2 | {"compressor": {"id": "zlib", "level": NASTY, NASTY: 1}}, {}, zlib.compress(bytes(12))),
+        ("broken", V2 | {"dtype": NASTY}, {}, b""),
+    ):
+        files |= {f"{name}/.zarray": document, f"{name}/.zattrs": attributes} | (
+            {f"{name}/0.0": chunk} if chunk else {}
+        )
+    files |= {f"x{MARKUP}/0": label.tobytes(), f"{NASTY}/1.0": b"cut", f"{NASTY}/{NASTY}": b"", "cube/0.0.0": bytes(24)}
+    return write(folder / f"{NASTY}.zarr", files)
