@@ -53,8 +53,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            error.message = without_secrets(error.message)  # it may repeat a URL that holds a token
-            raise
+            # It may repeat a URL that holds a token.
+            raise click.UsageError(without_secrets(error.format_message()), error.ctx) from None
         except BrokenPipeError:
             raise
         except (ChunkscopeError, OSError, MemoryError) as error:

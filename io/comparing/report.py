@@ -101,7 +101,7 @@ def _detail(line: Line) -> str:
 
 
 def change_text(change: float) -> str:
-    return f"{change:+}" if isinstance(change, int) else f"{change:+.7g}"
+    return "0" if not change else f"{change:+}" if isinstance(change, int) else f"{change:+.7g}"
 
 
 def summary(comparison: Comparison) -> str:
