@@ -23,6 +23,8 @@ from .widgets import ElidedLabel, button, column, described, row
 
 AnyIndex = QModelIndex | QPersistentModelIndex
 _WIDEST_COLUMN = 230
+# Qt goes through the ranges for every cell that it paints, so a more scattered selection ends with its search.
+_MOST_RUNS = 200
 _FILTER_HELP = """Every word must match. Enter selects all that are found.
 temp: part of a name, an attribute, a type or a codec
 tas_*: a whole name
@@ -151,10 +153,13 @@ class TreePanel(QWidget):
             return
         indexes = [self._tree.reveal(document, path) for path in paths]
         self._is_behind = current is None or None in indexes
-        if current is not None:
+        runs = _runs(filter(None, indexes))
+        if len(runs) > _MOST_RUNS:
+            self._selection.choose([(document, self._workspace.path)], None)
+        elif current is not None:
             self._is_following = True
             self.view.setCurrentIndex(current)
-            self.view.selectionModel().select(_rows(filter(None, indexes)), Selecting.ClearAndSelect | Selecting.Rows)
+            self.view.selectionModel().select(_ranges(runs), Selecting.ClearAndSelect | Selecting.Rows)
             self._is_following = False
             self.view.scrollTo(current)
             if not self._workspace.path:
@@ -166,14 +171,18 @@ class TreePanel(QWidget):
         self.view.fit_columns()
 
 
-def _rows(indexes: Iterable[QModelIndex]) -> QItemSelection:
-    """Neighbours as one range, since Qt goes through the ranges for every cell that it paints."""
+def _runs(indexes: Iterable[QModelIndex]) -> list[list[QModelIndex]]:
+    """The first and last of each run of neighbours."""
     runs: list[list[QModelIndex]] = []
     for index in indexes:
         if runs and index.row() == runs[-1][1].row() + 1 and index.parent() == runs[-1][1].parent():
             runs[-1][1] = index
         else:
             runs.append([index, index])
+    return runs
+
+
+def _ranges(runs: list[list[QModelIndex]]) -> QItemSelection:
     selection = QItemSelection()
     for first, last in runs:
         selection.select(first, last)
