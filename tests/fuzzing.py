@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from chunkscope.io import Array, ChunkscopeError, Store
+from chunkscope.io import Array, ChunkscopeError, Store, paths, plan_conversion
+from chunkscope.io.checks import check_store, plan_fix
 from chunkscope.io.formats.detect import N5, ZARR2, ZARR3
 from chunkscope.io.formats.n5.blocks import N5Lz4
 from chunkscope.io.formats.netcdf3.backend import Netcdf3Backend
 from chunkscope.io.formats.netcdf3.header import Header, RawAttribute, Variable, header_bytes
 from chunkscope.io.formats.tree import TreeBackend
-from chunkscope.io.storage.base import Storage
+from chunkscope.io.storage.base import Entry, Storage
 from chunkscope.io.summary import columns, encoding_chain, facts, headline
 
 PAYLOAD = np.arange(6, dtype=">u2").tobytes()
@@ -42,10 +43,12 @@ class Folder(Storage):
         return len(self._files[key]) if key in self._files else None
 
     def entries(self, folder):
-        return None if folder else []
+        below = [key.partition("/") for key, _ in self.files(folder)]
+        return list({Entry(name, bool(slash)) for name, slash, _ in below}) or None
 
     def files(self, folder):
-        return ((key, len(data)) for key, data in self._files.items())
+        inside = (key for key in self._files if key != folder and paths.is_within(key, folder))
+        return ((paths.relative(key, folder), len(self._files[key])) for key in inside)
 
     def close(self):
         pass
@@ -160,6 +163,61 @@ N5_VARIANTS = [
 ]
 
 
+AXES = [{"name": name, "type": "space", "unit": "micrometer"} for name in "yx"]
+PLACING = [{"type": "scale", "scale": [1, 0.5]}, {"type": "translation", "translation": [0, 1]}]
+IMAGE = {
+    "multiscales": [{"version": "0.4", "axes": AXES, "datasets": [{"path": "a", "coordinateTransformations": PLACING}]}]
+}
+LINKS = {"coordinates": "x", "bounds": "x", "missing_value": 2, "dtype": "bool", "actual_range": [0, 1]}
+GEOMETRY = {"axes": ["x", "y"], "units": ["nm", "nm"], "resolution": [1, 2], "downsamplingFactors": [1, 1]}
+GEOMETRY |= {"pixelResolution": {"dimensions": [1, 2], "unit": "nm"}}
+GEOMETRY |= {"transform": {"axes": ["y", "x"], "scale": [2, 1], "translate": [0, 0], "units": ["nm", "nm"]}}
+NCZARR = {"_nczarr_array": {"dimension_references": ["/y", "/x"]}, "_nczarr_attr": {"types": {"add_offset": "<f4"}}}
+V3_GROUP = {"zarr_format": 3, "node_type": "group"}
+LISTING = {"kind": "inline", "must_understand": False, "metadata": {"a": V3}}
+TREES = [
+    {".zgroup": {"zarr_format": 2}, ".zattrs": IMAGE, "a/.zarray": V2, ".zmetadata": {"metadata": {"a/.zarray": V2}}},
+    {
+        ".zgroup": {"zarr_format": 2},
+        "a/.zarray": V2 | {"filters": V2_CODECS[:2], "compressor": None},
+        "a/.zattrs": MEANING | LINKS | NCZARR | {"_ARRAY_DIMENSIONS": ["y", "x"]},
+        "x/.zarray": V2 | {"shape": [3], "chunks": [3]},
+        "x/.zattrs": {"_ARRAY_DIMENSIONS": ["x"], "units": "months since 2000-01-01"},
+    },
+    {"zarr.json": V3_GROUP | {"attributes": {"ome": IMAGE | {"version": "0.5"}}}, "a/zarr.json": V3 | V3_VARIANTS[1]},
+    {"zarr.json": V3_GROUP | {"consolidated_metadata": LISTING}, "a/zarr.json": V3 | V3_VARIANTS[0]},
+    {"zarr.json": V3_GROUP, "a/zarr.json": V3 | {"codecs": [sharding([1, 3], BYTES)]}},
+    {"attributes.json": {"n5": "4.0.0", "scales": [[1, 1]]}, "s0/attributes.json": DATASET | GEOMETRY},
+]
+
+
+def run_tree(data):
+    """A whole store's metadata, by file name, through the checks and the planning of a conversion."""
+    try:
+        found = json.loads(data)
+        names = {name for seed in TREES for name in seed}
+        files = {name: documents(document)[0] for name, document in found.items() if name in names}
+    except (ValueError, AttributeError, RecursionError):
+        return
+    dialect = ZARR3 if "zarr.json" in files else N5 if "attributes.json" in files else ZARR2
+    chunks = {
+        ZARR2: {"a/0.0": PAYLOAD, "x/0": PAYLOAD[:6]},
+        ZARR3: {"a/c/0/0": PAYLOAD},
+        N5: {"s0/0/0": n5_block(2, 3)},
+    }
+    store = tree(dialect, files | chunks[dialect])
+    look_at(store)
+    with suppress(ChunkscopeError):
+        plan_fix(store, [], True)
+    for finding in check_store(store):
+        for repair in finding.repairs:
+            with suppress(ChunkscopeError):
+                look_at(store.with_changes(repair.changes))
+    for to in ("zarr3", "zarr2", "n5", "netcdf4"):
+        with suppress(ChunkscopeError):
+            plan_conversion(store.root, "never-written", to)
+
+
 def run_n5_block(data):
     for variant in ({}, {"dataType": "string"}, {"compression": {"type": "gzip"}}):
         array = tree(N5, {"attributes.json": documents(DATASET | variant)[0], "0/0": data}).root
@@ -218,6 +276,7 @@ TARGETS = {
     ),
     "zarr3": metadata_target(ZARR3, "c/0/0", PAYLOAD, *(V3 | variant for variant in V3_VARIANTS)),
     "n5": metadata_target(N5, "0/0", n5_block(2, 3), *(DATASET | variant for variant in N5_VARIANTS)),
+    "tree": Target(run_tree, documents(*TREES), True),
     "n5-block": Target(run_n5_block, [n5_block(2, 3), n5_block(2, 3, mode=1), n5_block(1, 2, body=b"a\0b\0")]),
     "lz4": Target(run_lz4, [_BARE_LZ4, lz4_piece(_BARE_LZ4, PAYLOAD) + _LZ4_END, bytes(N5Lz4({}).encode(b"a\0" * 6))]),
     "shard": Target(

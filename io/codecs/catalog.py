@@ -70,7 +70,7 @@ class Parameter:
         if self.bounds:
             low, high = self.bounds
             return None if type(value) is int and low <= value <= high else f"a whole number from {low} to {high}"
-        if type(value) is self.kind or (self.kind is float and type(value) is int):
+        if type(value) is self.kind or (self.kind is float and (type(value) is int or isinstance(value, float))):
             return None
         return {bool: "true or false", float: "a number", str: "text"}[self.kind]
 

@@ -19,7 +19,7 @@ from ..codec_entries import codec_entries, with_entry
 from ..finding import Severity
 from ..registry import Fault, Offer, Proof, Stage, rule
 from ..subject import Subject
-from ..tally import casts
+from ..tally import casts, numbers_of
 
 _NAMED_FLOATS = ("NaN", "Infinity", "-Infinity")
 _DRAFT_URL = re.compile(r"https://purl\.org/zarr/spec/codecs?/(\w+)/[\d.]+")
@@ -256,7 +256,7 @@ def fill_spelling(subject: Subject) -> Iterator[Fault]:
     choices: list[Any] = [spell_fill(native.type(0), native) if is_v3 else None]
     if dtype.kind == "f":
         choices.append("NaN")
-    elif dtype.kind in "iu" and type(value) in (int, float):
+    elif dtype.kind in "iu" and numbers_of(value) == [value]:
         choices += casts(value, native)
     texts = {jsontext.dumps(choice): choice for choice in choices}
     offers = [
