@@ -127,7 +127,8 @@ class AttributeTree(QStandardItemModel):
         if role != Qt.ItemDataRole.EditRole or not index.isValid():
             return super().data(index, role)
         route, attribute = self._entry(index)
-        return (str(route[-1]), attribute.type, "" if self.variety(route) else attribute.text)[index.column()]
+        kind = super().data(index.sibling(index.row(), TYPE))  # which may be "mixed"
+        return (str(route[-1]), kind, "" if self.variety(route) else attribute.text)[index.column()]
 
     def setData(self, index: AnyIndex, value: Any, role: int = Qt.ItemDataRole.EditRole) -> bool:
         if role != Qt.ItemDataRole.EditRole or value == self.data(index, role) or not self.is_editable:

@@ -155,7 +155,7 @@ class _Delegate(QStyledItemDelegate):
         attribute = model.attribute(index)
         if index.column() == TYPE:
             types = QComboBox(parent)
-            types.addItems(list(dict.fromkeys((attribute.type, *model.types(model.route(index))))))
+            types.addItems(list(dict.fromkeys((index.data(), *model.types(model.route(index))))))
             types.setMinimumWidth(90)
             types.activated.connect(lambda: (self.commitData.emit(types), self.closeEditor.emit(types)))
             return types

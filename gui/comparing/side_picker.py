@@ -1,3 +1,6 @@
+from collections.abc import Awaitable, Callable
+from functools import partial
+
 from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt
 from PySide6.QtWidgets import QComboBox, QListView, QMenu, QPushButton, QWidget
 
@@ -14,7 +17,7 @@ class SidePicker(QWidget):
 
     def __init__(self, side: str, session: CompareSession, commands: StoreCommands) -> None:
         super().__init__()
-        self._session, self._commands, self._loader = session, commands, Latest()
+        self._session, self._loader = session, Latest()
         self._versions: list[Version] = []
         self.store, self.node, self.browse = QComboBox(), QComboBox(editable=True), QPushButton("Browse")
         described(self.store, f"Store {side}", "One of the open stores")
@@ -31,8 +34,12 @@ class SidePicker(QWidget):
             completer.setCompletionMode(completer.CompletionMode.PopupCompletion)
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
         menu = QMenu(self.browse)
-        menu.addAction("netCDF or Zip &File…", lambda: spawn(self._open(False)))
-        menu.addAction("zarr or N5 F&older…", lambda: spawn(self._open(True)))
+        for text, ask in (
+            ("netCDF or Zip &File…", partial(commands.choose_and_open, False)),
+            ("zarr or N5 F&older…", partial(commands.choose_and_open, True)),
+            ("&URL…", commands.choose_url),
+        ):
+            menu.addAction(text, lambda ask=ask: spawn(self._open(ask)))
         self.browse.setMenu(menu)
         self.browse.setAutoDefault(False)
         layout = row(PlainLabel(side, bold=True), self.store, self.node, self.browse)
@@ -73,9 +80,11 @@ class SidePicker(QWidget):
         self._nodes.setStringList(paths)
         self.node.setEditText(typed)
 
-    async def _open(self, folder: bool) -> None:
-        workspace, before = self._session.workspace, self._session.workspace.document
-        await self._commands.choose_and_open(folder)
+    async def _open(self, ask: Callable[[], Awaitable[None]]) -> None:
+        workspace, window = self._session.workspace, self.window()
+        before = workspace.document
+        await ask()
         if workspace.document and workspace.document is not before:
             self.choose(Version(workspace.document), "")
-        self.window().raise_()
+        window.raise_()
+        window.activateWindow()

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import zarr
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from chunkscope.gui.comparing.dialog import CompareDialog
 from chunkscope.io import SetAttribute
+from chunkscope.io.engine.keyed import KeyedSource
 from chunkscope.model.cells import State
 from chunkscope.model.samples import SAMPLE_NOTES
 from support import VALUES, foreign_store
@@ -50,6 +51,27 @@ def test_two_formats_are_compared_and_the_picture_starts_at_the_largest_differen
     dialog.start.click()
     app.settle()
     assert "has no node /absent" in dialog.verdict.text()
+
+
+def test_browsing_opens_the_other_side(app, tmp_path):
+    app.open(foreign_store(tmp_path, "zarr3"))
+    dialog = compare(app)
+    dialog.b.browse.menu().actions()[0].trigger()
+    chooser = app.dialog(QFileDialog)
+    chooser.findChild(QLineEdit, "fileNameEdit").setText(str(foreign_store(tmp_path, "netcdf3")))
+    chooser.accept()
+    app.settle()
+    assert [side.store.currentText() for side in (dialog.a, dialog.b)] == ["foreign.zarr3", "foreign.netcdf3"]
+    assert dialog.b.node.findText("/tas") > 0
+
+
+def test_stopping_leaves_no_result_and_frees_the_store(app, tmp_path, monkeypatch):
+    document = app.open(foreign_store(tmp_path, "zarr3"))
+    dialog, fetch = compare(app), KeyedSource.fetch
+    monkeypatch.setattr(KeyedSource, "fetch", lambda *given: dialog.session.stop() or fetch(*given))
+    dialog.start.click()
+    app.settle()
+    assert (dialog.verdict.text()[:7], dialog.listing.topLevelItemCount(), document.is_busy) == ("Stopped", 0, False)
 
 
 def test_staged_changes_are_compared_with_what_is_saved(app, tmp_path):
