@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,32 @@ class State(IntEnum):
     MASKED = 1
     MISSING = 2
     DAMAGED = 3
+    LOADING = 4
+
+
+Part = tuple[slice, slice]
+
+
+class Tile(NamedTuple):
+    """A box's stored values as rows and columns."""
+
+    stored: np.ndarray
+    absent: np.ndarray | None
+    """The state of each cell that has no stored value. None if all have one."""
+    damaged: list[tuple[Part, str]]
+
+    @classmethod
+    def read(cls, slicing: Slicing, box: Box, cache: ChunkCache | None, progress: Progress | None) -> "Tile":
+        reading = slicing.array.read(box, tolerant=True, cache=cache, progress=progress)
+        stored, absent = slicing.plane(reading.values), None
+        damaged = [(slicing.cells(part), f"chunk {error.key}: {error.cause}") for part, error in reading.damaged]
+        if reading.missing or damaged:
+            absent = np.zeros(stored.shape[:2], np.uint8)
+            for part in reading.missing:
+                absent[slicing.cells(part)] = State.MISSING
+            for part, _ in damaged:
+                absent[part] = State.DAMAGED
+        return cls(stored, absent, damaged)
 
 
 @dataclass
@@ -28,30 +55,22 @@ class Cells:
     """Decoded, if the slicing asks for that."""
     states: np.ndarray | None
     """None if every cell is a plain value."""
-    missing: list[tuple[slice, slice]]
-    damaged: list[tuple[tuple[slice, slice], str]]
+    damaged: list[tuple[Part, str]]
 
     @classmethod
     def load(cls, slicing: Slicing, box: Box, cache: ChunkCache, progress: Progress | None = None) -> "Cells":
-        array = slicing.array
-        reading = array.read(box, tolerant=True, cache=cache, progress=progress)
-        stored = values = reading.values
-        states = None
-        if slicing.decoded and array.meaning.changes_values:
-            decoded = array.meaning.decode(stored)
+        return cls.of(slicing, box, Tile.read(slicing, box, cache, progress))
+
+    @classmethod
+    def of(cls, slicing: Slicing, box: Box, tile: Tile) -> "Cells":
+        values, states, meaning = tile.stored, tile.absent, slicing.array.meaning
+        if slicing.decoded and meaning.changes_values:
+            decoded = meaning.decode(tile.stored)
             values = decoded.data
             if np.ma.is_masked(decoded):
-                states = slicing.plane(np.ma.getmaskarray(decoded)).astype(np.uint8)
-        values = slicing.plane(values)
-        missing = [slicing.cells(part) for part in reading.missing]
-        damaged = [(slicing.cells(part), f"chunk {error.key}: {error.cause}") for part, error in reading.damaged]
-        if missing or damaged:
-            states = np.zeros(values.shape, np.uint8) if states is None else states
-            for part in missing:
-                states[part] = State.MISSING
-            for part, _ in damaged:
-                states[part] = State.DAMAGED
-        return cls(slicing, box, slicing.plane(stored), values, states, missing, damaged)
+                masked = np.ma.getmaskarray(decoded).view(np.uint8)
+                states = masked if states is None else np.maximum(states, masked)
+        return cls(slicing, box, tile.stored, values, states, tile.damaged)
 
     def state(self, row: int, column: int) -> State:
         return State.VALUE if self.states is None else State(self.states[row, column])
@@ -69,6 +88,8 @@ class Cells:
         if state == State.DAMAGED:
             inside = (why for (r, c), why in self.damaged if r.start <= row < r.stop and c.start <= column < c.stop)
             return f"damaged ({next(inside)})"
+        if state == State.LOADING:
+            return "loading…"
         stored = "" if self.slicing.joins_chars else value_text(self.stored[row, column])
         if state == State.MISSING:
             return f"missing: never written{f', reads as {stored}' if stored else ''}"

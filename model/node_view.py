@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..io import Array, ChunkscopeError, Node, Store
 from ..io.conventions.axes import Axis, axes_of
+from ..io.conventions.pyramid import Tier, pyramid_of
 from ..io.errors import shown_path
 from ..io.summary import Link, encoding_chain, headline
 from ..io.text import counted
@@ -26,6 +27,8 @@ class NodeView:
     headline: str
     axes: list[Axis] = field(default_factory=list)
     chain: list[Link] = field(default_factory=list)
+    tiers: list[Tier] = field(default_factory=list)
+    """The array, then the coarser levels of its pyramid."""
 
     @classmethod
     def load(cls, document: "Document", preview: Store, path: str) -> "NodeView":
@@ -33,7 +36,8 @@ class NodeView:
         if isinstance(node, Array):
             axes = axes_of(node)
             line = headline(node, [axis.name for axis in axes])
-            return cls(document, node, node.problem, line, axes, encoding_chain(node))
+            tiers = [] if node.problem else pyramid_of(node)
+            return cls(document, node, node.problem, line, axes, encoding_chain(node), tiers)
         if node.problem:
             return cls(document, node, node.problem, f"{node.factory.title} · cannot be read")
         children = node.children()

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..io import Array, ChunkscopeError
 from ..io.conventions.axes import Role
+from ..io.conventions.pyramid import Tier
 from ..io.engine.grid import Box, Index, largest
 from .node_view import NodeView
 
 _MAX_COMPONENTS = 256
+_MOST_CHANNELS = 16
 # A dimension this short is more likely channels or bounds than a side of the picture.
 _SHORT = 4
 
@@ -68,6 +70,10 @@ class Slicing:
     y: int | None
     decoded: bool = True
     component: int = 0
+    channel: int | None = None
+    """The axis whose slices are laid over each other in colour."""
+    tier: Tier | None = None
+    """The level of the pyramid that is read in the array's place."""
 
     @classmethod
     def first_for(cls, view: NodeView, decoded: bool = True) -> "Slicing":
@@ -83,7 +89,7 @@ class Slicing:
     @property
     def array(self) -> Array:
         assert self.view.array
-        return self.view.array
+        return self.tier.array if self.tier else self.view.array
 
     @property
     def joins_chars(self) -> bool:
@@ -96,6 +102,12 @@ class Slicing:
     @property
     def components(self) -> list[Component]:
         return components(self.array.meaning.dtype if self.decoded else self.array.dtype)
+
+    @property
+    def number_type(self) -> np.dtype:
+        """Of what is drawn."""
+        values = np.zeros(0, self.array.meaning.dtype if self.decoded else self.array.dtype)
+        return self.components[self.component].of(values).dtype if self.components else values.dtype
 
     @property
     def modes(self) -> list[Mode]:
@@ -121,15 +133,26 @@ class Slicing:
         rank = len(self.shape)
         if rank == 0:
             return replace(self, mode=mode, x=None, y=None)
+        if mode != Mode.IMAGE and self.channel is not None:
+            return replace(self, channel=None).in_mode(mode)
         if mode == Mode.LINE:
             times = [at for at, axis in enumerate(self.view.axes[:rank]) if axis.role == Role.TIME and axis.size > 1]
             return replace(self, mode=mode, x=times[0] if times else self.shape.index(max(self.shape)), y=None)
         if rank == 1:
             return replace(self, mode=mode, x=None, y=0)
-        if len(self.shown) == 2 and max(self.shown) < rank:
-            return replace(self, mode=mode)
-        y, x = _picture_axes(self.view, rank)
-        return replace(self, mode=mode, x=x, y=y)
+        y, x = self.shown if len(self.shown) == 2 and max(self.shown) < rank else _picture_axes(self.view, rank)
+        turned = replace(self, mode=mode, x=x, y=y)
+        return replace(turned, channel=_colour_axis(turned))
+
+    def can_be_channel(self, axis: int) -> bool:
+        is_spare = axis not in self.shown and 2 <= self.shape[axis] <= _MOST_CHANNELS
+        return self.mode == Mode.IMAGE and is_spare and self.array.dtype.kind not in "mM"
+
+    def is_rgb(self, axis: int) -> bool:
+        own = self.view.axes[axis]
+        is_named = own.name.lower() in ("band", "bands", "rgb", "rgba", "color", "colour", "samples")
+        is_last = axis == len(self.shape) - 1 and own.role in (None, Role.CHANNEL) and own.coordinates is None
+        return own.size in (3, 4) and self.array.meaning.dtype == np.uint8 and (is_named or is_last)
 
     def for_view(self, view: NodeView, decoded: bool) -> "Slicing":
         """The same choices for a node that has changed, as far as they still fit."""
@@ -138,10 +161,12 @@ class Slicing:
         return kept if fits else Slicing.first_for(view, decoded)
 
     def with_role(self, axis: int, role: str) -> "Slicing":
-        """Give an axis the role "x" or "y". The axis that had it takes this one's former role."""
+        """Give an axis the role "x", "y", "channel" or "slice". The axis that had a side takes this one's former."""
+        if role in ("channel", "slice"):
+            return replace(self, channel=axis if role == "channel" else None if self.channel == axis else self.channel)
         other = "y" if role == "x" else "x"
         swapped = {other: getattr(self, role)} if getattr(self, other) == axis else {}
-        return replace(self, **{role: axis}, **swapped)
+        return replace(self, **{role: axis}, **swapped, channel=None if self.channel == axis else self.channel)
 
     def box(self, element: Index) -> Box:
         """The elements on show. Along an axis that is too long, the page that holds the selected one."""
@@ -175,15 +200,15 @@ class Slicing:
         return slice(0, 1) if self.y is None else part[self.y], slice(0, 1) if self.x is None else part[self.x]
 
     def element_at(self, element: Index, row: int, column: int) -> Index:
-        moved = {
-            axis: self.box(element)[axis][at] for axis, at in ((self.y, row), (self.x, column)) if axis is not None
-        }
+        """The element moved to these indices along the axes on show."""
+        moved = {self.y: row, self.x: column}
         return tuple(moved.get(axis, at) for axis, at in enumerate(element))
 
     def cell_of(self, element: Index) -> tuple[int, int]:
-        box = self.box(element)
-        row, column = (0 if axis is None else element[axis] - box[axis].start for axis in (self.y, self.x))
-        return row, column
+        return 0 if self.y is None else element[self.y], 0 if self.x is None else element[self.x]
+
+    def corner(self, box: Box) -> tuple[int, int]:
+        return self.cell_of(tuple(span.start for span in box))
 
 
 def _picture_axes(view: NodeView, rank: int) -> tuple[int, int]:
@@ -198,6 +223,14 @@ def _picture_axes(view: NodeView, rank: int) -> tuple[int, int]:
     y, x = sorted(sorted(range(rank), key=fitness)[-2:], reverse=x_first)
     is_swapped = axes[y].role == Role.X or axes[x].role in (Role.Y, Role.Z)
     return (x, y) if is_swapped else (y, x)
+
+
+def _colour_axis(slicing: Slicing) -> int | None:
+    for axis in filter(slicing.can_be_channel, range(len(slicing.shape))):
+        own = slicing.view.axes[axis]
+        if slicing.is_rgb(axis) or (own.role == Role.CHANNEL and own.name.lower() != "band" and own.size <= 8):
+            return axis
+    return None
 
 
 def first_element(view: NodeView) -> Index:

@@ -23,13 +23,15 @@ class ValueTable(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.slicing: Slicing | None = None
-        self._box: Box = ()
+        self.box: Box = ()
         self._cache = ChunkCache(0)
         self._fields: tuple[str, ...] = ()
         self._size = (0, 0)
         self._tiles: OrderedDict[tuple[int, int], Cells | Latest | str] = OrderedDict()
 
     def show(self, slicing: Slicing | None, box: Box, cache: ChunkCache) -> None:
+        if (slicing, box) == (self.slicing, self.box):
+            return
         # A list of records gives each field a column.
         fields = (slicing.array.dtype.names or ()) if slicing and slicing.x is None else ()
         rows, columns = (
@@ -41,7 +43,7 @@ class ValueTable(QAbstractTableModel):
             self.beginResetModel()
         while self._tiles:
             self._drop_oldest()
-        self.slicing, self._box, self._cache, self._fields, self._size = slicing, box, cache, fields, size
+        self.slicing, self.box, self._cache, self._fields, self._size = slicing, box, cache, fields, size
         if keeps_place:
             self.dataChanged.emit(self.index(0, 0), self.index(size[0] - 1, size[1] - 1))
             self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, 0)
@@ -62,7 +64,7 @@ class ValueTable(QAbstractTableModel):
         axis = self.slicing.x if across else self.slicing.y
         if axis is None:
             return one_line(self._fields[section]) if across and self._fields else "value" if across else ""
-        index = self._box[axis][section]
+        index = self.box[axis][section]
         label = one_line(self.slicing.view.axes[axis].label_with_units(index), 40)
         return (f"{index}\n{label}" if across else f"{index}   {label}") if label else str(index)
 
@@ -97,7 +99,7 @@ class ValueTable(QAbstractTableModel):
             tile.cancel()
 
     def _request(self, key: tuple[int, int]) -> None:
-        slicing, cache, box = self.slicing, self._cache, list(self._box)
+        slicing, cache, box = self.slicing, self._cache, list(self.box)
         assert slicing
         top, left = key[0] * _TILE_ROWS, key[1] * _TILE_COLUMNS
         for axis, start, length in ((slicing.y, top, _TILE_ROWS), (slicing.x, left, _TILE_COLUMNS)):

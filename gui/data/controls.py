@@ -1,10 +1,14 @@
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QToolButton, QWidget
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QToolButton, QWidget
 
 from ...model.data_model import DataModel
 from ...model.slicing import Mode, Slicing
 from ...model.text import one_line
 from ..widgets import described, row, tool_button
-from .image_view import COLOUR_MAPS
+
+if TYPE_CHECKING:
+    from .actions import DataActions
 
 # A pressed button alone is hard to tell in a dark palette.
 _CHOSEN = """QToolButton:checked:enabled {
@@ -15,7 +19,7 @@ _CHOSEN = """QToolButton:checked:enabled {
 class DataControls(QWidget):
     """The row above the picture."""
 
-    def __init__(self, model: DataModel) -> None:
+    def __init__(self, model: DataModel, actions: "DataActions") -> None:
         super().__init__()
         self.modes = {
             mode: self._switch(mode, f"Show the values as {'an' if mode == Mode.IMAGE else 'a'} {mode.lower()}")
@@ -35,19 +39,23 @@ class DataControls(QWidget):
         self.component = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         described(self.component, "Component", "Which part of each element to draw")
         self.component.activated.connect(model.set_component)
-        self.colour_map = QComboBox()
-        self.colour_map.addItems(list(COLOUR_MAPS))
+        self.colour_map = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         described(self.colour_map, "Colour map", "The colour map")
-        self.auto_contrast = QCheckBox("Auto contrast")
-        self.auto_contrast.setToolTip("Fit the colours to each slice, leaving out the extreme 0.2% at each end")
-        self.grid = QCheckBox("Chunk grid")
-        self.grid.setToolTip("Draw chunk edges, and shard edges in bold")
-        self.grid.setChecked(True)
+        self.colour_map.textActivated.connect(lambda name: actions.colour_maps[name].trigger())
+        self.contrast, self.grid, self.profile = tool_button("Contrast "), QToolButton(), QToolButton()
+        self.contrast.setToolTip("Percentiles, a fixed range or a log scale")
+        self.contrast.setMenu(actions.contrast_menu)
+        self.contrast.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        for switch, action in ((self.grid, actions.grid), (self.profile, actions.profile)):
+            switch.setDefaultAction(action)
+            switch.setStyleSheet(_CHOSEN)
+        self._actions = actions
 
         mode_row, value_row = row(*self.modes.values()), row(self.decoded, self.stored)
         for switches in (mode_row, value_row):
             switches.setSpacing(0)
-        self.setLayout(row(mode_row, value_row, self.component, None, self.grid, self.auto_contrast, self.colour_map))
+        looks = self.profile, self.grid, self.contrast, self.colour_map
+        self.setLayout(row(mode_row, value_row, self.component, None, *looks))
 
     @staticmethod
     def _switch(text: str, tip: str) -> QToolButton:
@@ -67,7 +75,14 @@ class DataControls(QWidget):
         self.component.addItems([one_line(component.name, 30) for component in slicing.components])
         self.component.setCurrentIndex(slicing.component)
         self.component.setVisible(len(slicing.components) > 1 and slicing.mode != Mode.TABLE)
-        self.auto_contrast.setChecked(True)
-        for widget in (self.grid, self.auto_contrast, self.colour_map):
+        for widget in (self.profile, self.grid):
             widget.setVisible(slicing.mode == Mode.IMAGE)
-        self.grid.setEnabled(bool(slicing.array.chunks))
+        self.contrast.setVisible(slicing.mode != Mode.TABLE)
+
+    def show_colours(self) -> None:
+        offered = {name: action for name, action in self._actions.colour_maps.items() if action.isEnabled()}
+        if list(offered) != [self.colour_map.itemText(at) for at in range(self.colour_map.count())]:
+            self.colour_map.clear()
+            self.colour_map.addItems(list(offered))
+        self.colour_map.setCurrentText(next((name for name, action in offered.items() if action.isChecked()), ""))
+        self.colour_map.setVisible(bool(offered))

@@ -7,6 +7,7 @@ from .. import theme
 from .plotting import LabelledAxis, pg
 
 _BAR_WIDTH = 0.3
+_WIDTH = 135
 
 
 class Histogram(pg.PlotItem):
@@ -20,7 +21,7 @@ class Histogram(pg.PlotItem):
         self.axis = axis
         self.showAxes((False, False, True, False), showValues=(False, False, True, False))
         self.hideButtons()
-        self.setFixedWidth(135)
+        self.setFixedWidth(_WIDTH)
         self.setToolTip("Drag the handles to set the contrast")
         self.setMouseEnabled(x=False, y=True)
         self.setXRange(-1.05, _BAR_WIDTH, padding=0)
@@ -39,19 +40,37 @@ class Histogram(pg.PlotItem):
         for item in (self._bars, self._colours, self.region):
             self.addItem(item, ignoreBounds=True)
         self._is_following = False
+        self._frame: Frame | None = None
+        self._colour_map: np.ndarray | None = None
 
     def set_colours(self, colours: np.ndarray) -> None:
-        self._colours.setImage(colours[:, None, :], autoLevels=False)
+        """As 0xAARRGGBB."""
+        if colours is not self._colour_map:
+            self._colour_map = colours
+            self._colours.setImage((colours[:, None, None] >> np.array([16, 8, 0])).astype(np.uint8), autoLevels=False)
+
+    def set_shown(self, shown: bool) -> None:
+        if shown != self.isVisible():
+            self.setVisible(shown)
+            self.setFixedWidth(_WIDTH * shown)
 
     def show_frame(self, frame: Frame, levels: Levels) -> None:
-        edges, heights = frame.histogram
-        self._bars.setOpts(y0=edges[:-1], y1=edges[1:], width=heights / (heights.max() or 1))
-        self.axis.show_numbers("", frame.number_text)
+        if frame is not self._frame:
+            self._frame, edges, heights = frame, frame.spread.edges, np.log1p(frame.spread.counts)
+            self._bars.setOpts(y0=edges[:-1], y1=edges[1:], width=heights / (heights.max() or 1))
+            self.axis.show_numbers("", frame.number_text, frame.look.is_log)
+        elif levels == tuple(self.region.getRegion()):
+            return  # a handle is being dragged, and the scale must hold still under it
+        edges = frame.spread.edges
         self.setYRange(min(edges[0], levels[0]), max(edges[-1], levels[1]), padding=0.04)
         self._is_following = True
         self.region.setRegion(levels)
         self._is_following = False
         self._place_colours(levels)
+
+    def forget(self) -> None:
+        self._frame = None
+        self.axis.show_numbers("", lambda _: None)
 
     def _place_colours(self, levels: Levels) -> None:
         self._colours.setRect(QRectF(0.04, levels[0], _BAR_WIDTH, levels[1] - levels[0]))

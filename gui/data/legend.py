@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from ...model.cells import State
 from ...model.frame import Frame
 from .. import theme
-from ..widgets import ElidedLabel, PlainLabel, row
+from ..widgets import ElidedLabel, PlainLabel, row, tool_button
 
 _MEANINGS = {
     State.MASKED: ("masked", "Stored, but marked as no data, or NaN"),
@@ -20,16 +20,23 @@ class Legend(QWidget):
         super().__init__()
         self.remark = ElidedLabel()
         self._keys = {state: (QLabel(), PlainLabel(name)) for state, (name, _) in _MEANINGS.items()}
-        layout = row(*(widget for key in self._keys.values() for widget in key), self.remark)
+        self.fill_button = tool_button("Make It the Fill Value")
+        self.fill_button.setToolTip(
+            "Stage a relabel under which this value means “no data”. The chunks keep their bytes."
+        )
+        layout = row(*(widget for key in self._keys.values() for widget in key), self.remark, self.fill_button)
         layout.setStretchFactor(self.remark, 1)
         self.setLayout(layout)
-        self.setFixedHeight(self.fontMetrics().height() + 2)
+        self.setFixedHeight(self.fontMetrics().height() + 6)
         self.states: set[State] | None = None
         self.show_frame(None, "")
 
     def show_frame(self, frame: Frame | None, remark: str) -> None:
-        self.remark.setText(remark)
-        states = frame.states if frame else set()
+        self.outlier = frame and frame.stored_outlier
+        suspicion = f"The stored value {self.outlier} lies far from all others. " if self.outlier else ""
+        self.remark.setText(suspicion + remark)
+        self.fill_button.setVisible(bool(self.outlier))
+        states = frame.states & _MEANINGS.keys() if frame else set()
         if states == self.states:
             return
         self.states = states

@@ -5,18 +5,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pyqtgraph
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 
-from ...model.cells import State
+from ...model.frame import Ruler
 from ...model.text import one_line
 from ...model.vocabulary import Axis
 from .. import theme
 
 # pyqtgraph has no type information, and what can be inferred of it is mostly wrong.
 pg: Any = pyqtgraph
+
+Ticks = dict[float, str]
+_ARROWS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (1, 0), Qt.Key.Key_Down: (-1, 0)}
 
 
 class LabelledAxis(pg.AxisItem):
@@ -26,20 +28,24 @@ class LabelledAxis(pg.AxisItem):
         super().__init__(orientation)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTextLevel=0, maxTickLevel=0, tickLength=4)
+        self.ruler, self.span = Ruler(), range(1)
+        self._dimension: Axis | None = None
         self._name_of: Callable[[float], str | None] = lambda _: None
-        self._cells: int | None = None
-        self._ruler: np.ndarray | None = None
-        self._round_labels: dict[float, str] = {}
+        self._is_log = False
+        self._ticks: Ticks = {}
 
-    def show_numbers(self, title: str, name_of: Callable[[float], str | None]) -> None:
-        self._name_of, self._cells, self._ruler = name_of, None, None
+    def show_numbers(self, title: str, name_of: Callable[[float], str | None], is_log: bool = False) -> None:
+        self._name_of, self._dimension, self._is_log = name_of, None, is_log
         self._retitle(title)
 
-    def show_dimension(self, axis: Axis, span: range) -> None:
-        """Cell i of the span is centred on i. Uneven coordinates keep even cells, with true labels."""
-        self._name_of, self._cells = lambda at: axis.label(span[int(at)]) or str(span[int(at)]), len(span)
-        self._ruler = axis.ruler(span)
-        self._retitle(f"{axis.name} ({axis.units})" if axis.units and axis.label(span.start) else axis.name)
+    def show_dimension(self, axis: Axis, span: range, true_spacing: bool = True) -> None:
+        """The axis counts in the places of `ruler`."""
+        self._dimension, self.span = axis, span
+        self.ruler = axis.ruler if true_spacing else axis.ruler.evened()
+        self._retitle(axis.title)
+
+    def index_at(self, place: float) -> int:
+        return math.floor(self.ruler.index(place) + 0.5)
 
     def _retitle(self, title: str) -> None:
         title = html.escape(one_line(title, 80))
@@ -52,39 +58,43 @@ class LabelledAxis(pg.AxisItem):
         low, high = sorted((minVal, maxVal))
         if not (size > 0 and low < high and math.isfinite(high - low)):
             return []
-        is_named = self._cells and self._ruler is None
-        cells = {0, min(1, self._cells - 1), self._cells - 1} if self._cells and is_named else ()
-        widest = min(30, max((len(self._name_of(cell) or "") for cell in cells), default=0))
-        count = size / (max(60, 8 * widest + 40) if self.orientation == "bottom" else 40)
-        self._round_labels = self._round_coordinates(low, high, count)
-        step = _round_step((high - low) / count)
-        if self._cells is not None:
-            step, low, high = max(1, step), max(0, low), min(self._cells - 1, high)
-        return [(step, list(self._round_labels) or _multiples(step, low, high))]
-
-    def _round_coordinates(self, low: float, high: float, count: float) -> dict[float, str]:
-        """Ticks at round coordinates, which may lie between cells. Empty where they would crowd or mislead."""
-        if self._ruler is None or high - low < 2 * count:
-            return {}
-        cells, order = np.arange(len(self._ruler)), 1 if self._ruler[-1] > self._ruler[0] else -1
-        first, last = sorted(np.interp([low, high], cells, self._ruler).tolist())
-        shown = min(high, len(cells)) - max(low, 0)
-        if not (first < last and math.isfinite(last - first)):
-            return {}
-        values = _multiples(_round_step((last - first) / max(2, count * shown / (high - low))), first, last)
-        places = np.interp(values, self._ruler[::order], cells[::order])
-        is_roomy = len(values) > 1 and np.abs(np.diff(places)).min() > (high - low) / count / 2
-        return (
-            {place: f"{value:.10g}" for place, value in zip(places.tolist(), values, strict=True)} if is_roomy else {}
-        )
+        if axis := self._dimension:
+            ends = {self.span[0], self.span[min(1, len(self.span) - 1)], self.span[-1]}
+            widest = min(30, max(len(axis.label(at) or str(at)) for at in ends))
+            room = (high - low) / size * (max(60, 8 * widest + 30) if self.orientation == "bottom" else 40)
+            self._ticks = self._coordinate_ticks(axis, low, high, room) or self._cell_ticks(axis, low, high, room)
+        else:
+            room = (high - low) / size * (60 if self.orientation == "bottom" else 40)
+            self._ticks = _log_ticks(low, high, room) if self._is_log else self._number_ticks(low, high, room)
+        return [(room, list(self._ticks))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        digits = max((math.ceil(math.log10(abs(value) / spacing + 1)) + 1 for value in values), default=1)
-        names = (self._round_labels.get(v) or self._name_of(v) or f"{v:.{max(6, digits)}g}" for v in values)
-        return [one_line(name, 30) for name in names]
+        return [one_line(self._ticks.get(value, ""), 30) for value in values]
+
+    def _number_ticks(self, low: float, high: float, room: float) -> Ticks:
+        return {at: self._name_of(at) or text for at, text in _round_ticks(low, high, room).items()}
+
+    def _coordinate_ticks(self, axis: Axis, low: float, high: float, room: float) -> Ticks:
+        """At round coordinates, which may lie between cells. Empty where the cells' own say more."""
+        start, step, (first, last) = self.ruler.start, self.ruler.step, self.ruler.edges(self.span)
+        low, high = max(low, first), min(high, last)
+        if not step or axis.is_time or self.index_at(high) - self.index_at(low) < 2 * (high - low) / room:
+            return {}
+        least, most = sorted((start + step * low, start + step * high))
+        ticks = _round_ticks(least, most, abs(step) * room) if math.isfinite(most - least) else {}
+        return {(value - start) / step: text for value, text in ticks.items()} if len(ticks) > 1 else {}
+
+    def _cell_ticks(self, axis: Axis, low: float, high: float, room: float) -> Ticks:
+        step, ticks, last = max(1, round_step(room)), {}, -math.inf
+        first, final = self.ruler.edges(self.span)
+        for place in _multiples(step, max(low, first), min(high, final)):
+            at = min(max(self.index_at(place), self.span[0]), self.span[-1])
+            if (place := float(self.ruler.place(at))) - last >= 0.9 * min(step, room) and low <= place <= high:
+                ticks[last := place] = axis.label(at) or str(at)
+        return ticks
 
 
-def _round_step(least: float) -> float:
+def round_step(least: float) -> float:
     """The first of 1, 2, 5, 10, 20… times a power of ten that is large enough."""
     power = 10.0 ** math.floor(math.log10(max(least, 1e-300)))
     return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= least)
@@ -94,50 +104,34 @@ def _multiples(step: float, low: float, high: float) -> list[float]:
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-class Patches(pg.GraphicsObject):
-    """Rectangles of cells that hold no value, each state in its own pattern."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._patches: list[tuple[State, list[QRectF]]] = []
-        self._bounds = QRectF()
-
-    def show_patches(self, patches: list[tuple[State, list[QRectF]]], bounds: QRectF) -> None:
-        self.prepareGeometryChange()
-        self._patches, self._bounds = patches, bounds
-        self.update()
-
-    def boundingRect(self) -> QRectF:
-        return self._bounds
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        # In device coordinates, so that the patterns keep their size at every zoom.
-        to_device = painter.transform()
-        visible = self.viewRect()
-        painter.resetTransform()
-        for state, rectangles in self._patches:
-            ground, pattern = theme.state_look(state)
-            for rectangle in rectangles:
-                if rectangle.intersects(visible):
-                    area = to_device.mapRect(rectangle.intersected(visible))
-                    painter.fillRect(area, ground)
-                    painter.fillRect(area, pattern)
+def _round_ticks(low: float, high: float, room: float) -> Ticks:
+    step = round_step(room)
+    digits = min(16, max(6, math.ceil(math.log10(max(abs(low), abs(high)) / step + 1)) + 1))
+    return {value: f"{value:.{digits}g}" for value in _multiples(step, low, high)}
 
 
-def cell_rectangle(rows: slice, columns: slice) -> QRectF:
-    return QRectF(columns.start - 0.5, rows.start - 0.5, columns.stop - columns.start, rows.stop - rows.start)
+def _log_ticks(low: float, high: float, room: float) -> Ticks:
+    low, high = max(low, -300), min(high, 300)
+    if high - low < 1:
+        linear = _round_ticks(10**low, 10**high, 10**high - 10 ** (high - room)) if low < high else {}
+        return {math.log10(value): text for value, text in linear.items()}
+    factors = (1, 2, 5) if room < 0.4 else (1,)
+    values = (factor * 10**power for power in _multiples(max(1, round_step(room)), low - 1, high) for factor in factors)
+    return {math.log10(value): f"{value:g}" for value in values if low <= math.log10(value) <= high}
 
 
 class CellPlot(pg.GraphicsLayoutWidget):
-    """A plot whose coordinates are cells, which reports the one under the pointer."""
+    """A plot of cells, which reports the one under the pointer as its indices along the two sides."""
 
     pointed = Signal(object)
-    picked = Signal(int, int)
+    picked = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self.across, self.upward = LabelledAxis("bottom"), LabelledAxis("left")
         self.themed_axes = [self.across, self.upward]
+        self.true_spacing = True
+        self.selected: tuple[int, int] | None = None
         self.plot = self.addPlot(axisItems={"bottom": self.across, "left": self.upward}, enableMenu=False)
         self.plot.hideButtons()
         self.box = self.plot.getViewBox()
@@ -147,6 +141,12 @@ class CellPlot(pg.GraphicsLayoutWidget):
 
     def fit(self) -> None:
         raise NotImplementedError
+
+    def zoom(self, factor: float) -> None:
+        """About the selected cell, if that is in view."""
+        row, column = self.selected or (0, 0)
+        centre = QPointF(self.across.ruler.place(column), self.upward.ruler.place(row))
+        self.box.scaleBy((1 / factor, 1 / factor), centre if self.box.viewRect().contains(centre) else None)
 
     def apply_theme(self) -> None:
         self.setBackground(theme.background())
@@ -163,15 +163,32 @@ class CellPlot(pg.GraphicsLayoutWidget):
         super().leaveEvent(event)
         self.pointed.emit(None)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """The arrows move the selection by a cell or, with Shift, by a tenth of the view."""
+        if self.selected is None or (arrow := _ARROWS.get(Qt.Key(event.key()))) is None:
+            event.ignore()
+            return
+        is_leap, area = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier), self.box.viewRect()
+        sides = (self.upward, area.height(), self.box.yInverted()), (self.across, area.width(), self.box.xInverted())
+        cell = []
+        for at, way, (axis, length, is_inverted) in zip(self.selected, arrow, sides, strict=True):
+            moved = at + way * (-1 if is_inverted else 1) * max(1, round(length / 10) * is_leap)
+            cell.append(min(max(moved, axis.span[0]), axis.span[-1]))
+        self.picked.emit(tuple(cell))
+
     def _cell_at(self, position: QPointF) -> tuple[int, int] | None:
         if not self.box.sceneBoundingRect().contains(position):
             return None
         point = self.box.mapSceneToView(position)
-        return round(max(-1, min(point.y(), 2**30))), round(max(-1, min(point.x(), 2**30)))
+        row = self.upward.index_at(point.y()) if len(self.upward.span) > 1 else 0
+        cell = row, self.across.index_at(point.x())
+        return cell if cell[0] in self.upward.span and cell[1] in self.across.span else None
 
     def _clicked(self, event: Any) -> None:
         cell = self._cell_at(event.scenePos())
+        if event.isAccepted():
+            return
         if event.double():
             self.fit()
         elif cell and event.button() == Qt.MouseButton.LeftButton:
-            self.picked.emit(*cell)
+            self.picked.emit(cell)

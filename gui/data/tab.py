@@ -1,22 +1,27 @@
 from functools import cached_property
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
 from ...model.data_model import DataModel
-from ...model.frame import Levels, page_remark
 from ...model.node_view import NodeView
 from ...model.slicing import Mode
 from ...model.store_tree import StoreTree
+from ...model.viewer.colouring import Layer
+from ...model.viewer.patch import page_remark
 from ...model.workspace import Workspace
 from ..node_tab import NodeTab
 from ..tree_panel import GroupOverview
 from ..widgets import Placeholder, column
+from .actions import DataActions
+from .channel_bar import ChannelBar
 from .controls import DataControls
 from .dimension_bar import DimensionBar
 from .image_view import ImageView
 from .legend import Legend
 from .line_view import LineView
+from .profile_view import ProfileView
 from .table_view import TableView
 
 # A load that ends sooner than this should not flash a word about loading.
@@ -24,32 +29,43 @@ _PATIENCE_MILLISECONDS = 150
 
 
 class DataTab(NodeTab):
-    readout = Signal(str)
+    said = Signal(str)
+    """A passing message."""
 
-    def __init__(self, workspace: Workspace, tree: StoreTree) -> None:
+    def __init__(self, workspace: Workspace, tree: StoreTree, menu: QMenu) -> None:
         super().__init__(workspace)
         self._tree = tree
-        self.model = DataModel(workspace, self)
-        self.controls, self.legend, self.dimensions = DataControls(self.model), Legend(), DimensionBar(self.model)
+        self.model = model = DataModel(workspace, self)
+        self.legend, self.channels, self.dimensions = Legend(), ChannelBar(model), DimensionBar(model)
         self.message, self.pages = Placeholder(), QStackedWidget()
         self.pages.addWidget(self.message)
-        self.setLayout(column(self.controls, self.pages, self.legend, self.dimensions, margin=6, stretch=self.pages))
-        self.controls.auto_contrast.clicked.connect(self._set_auto_contrast)
-        self.model.slicing_changed.connect(self._show_slicing)
-        self.model.frame_changed.connect(self._show_frame)
-        self.model.readout_changed.connect(self._show_readout)
+        self._split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self._split.addWidget(self.pages)
+        self.commands = DataActions(self, menu)
+        self.controls = DataControls(model, self.commands)
+        parts = self.controls, self._split, self.legend, self.channels, self.dimensions
+        self.setLayout(column(*parts, margin=6, stretch=self._split))
+        self.dimensions.refused.connect(self.said)
+        model.slicing_changed.connect(self._show_slicing)
+        model.frame_changed.connect(self._show_frame)
+        model.viewport_moved.connect(lambda: model.viewport and self.image.look_at(*model.viewport[:2]))
+        model.colouring.changed.connect(self._show_choices)
+        model.profile.changed.connect(self._show_profile)
+        model.readout.changed.connect(self._show_readout)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
         self._patience.timeout.connect(self._say_loading)
+        self._plane: object = None
+        self.commands.refresh()
 
     # Each view is built when first needed, which shortens the way to the first picture.
     @cached_property
     def image(self) -> ImageView:
-        view = ImageView()
-        view.pointed.connect(self.model.point_at)
-        view.picked.connect(self.model.select_cell)
-        view.levels_dragged.connect(self._keep_levels)
-        self.controls.colour_map.currentTextChanged.connect(view.set_colour_map)
-        self.controls.grid.toggled.connect(view.grid.set_edges_shown)
+        view, model = ImageView(), self.model
+        view.pointed.connect(model.point_at)
+        view.picked.connect(model.select_cell)
+        view.looked_at.connect(model.look_at)
+        view.looked_at.connect(lambda: self._be_patient())
+        view.levels_dragged.connect(lambda levels: model.colouring.fix(model.channel, levels))
         self.pages.addWidget(view)
         return view
 
@@ -74,18 +90,45 @@ class DataTab(NodeTab):
         self.pages.addWidget(view)
         return view
 
+    @cached_property
+    def profile(self) -> ProfileView:
+        view = ProfileView(self.model)
+        self._split.addWidget(view)
+        self._split.setSizes([2000, 1000])
+        return view
+
+    @property
+    def plot(self) -> ImageView | LineView | None:
+        page = self.pages.currentWidget()
+        return page if isinstance(page, ImageView | LineView) else None
+
     def show_node(self, view: NodeView | None) -> None:
+        self.model.pixels = max(200, self.height() - 190), max(200, self.width() - 210)
         self.model.follow_view()
 
     def show_element(self) -> None:
         self.model.follow_element()
         self.dimensions.show_element()
+        self.channels.refresh()
         self._show_selection()
-        self._patience.start()
+        self._be_patient()
 
-    def fit(self) -> None:
-        if isinstance(page := self.pages.currentWidget(), ImageView | LineView):
-            page.fit()
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.model.follow_element()
+        self.commands.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self.model.rest()
+        self.commands.refresh()
+
+    def respace(self) -> None:
+        self._plane = None
+        self._show_frame()
+        if "profile" in vars(self):
+            self.profile.line.forget()
+            self._show_profile()
 
     def _say(self, text: str) -> None:
         self.message.setText(text)
@@ -96,19 +139,26 @@ class DataTab(NodeTab):
         self.controls.setVisible(slicing is not None)
         self.dimensions.show_slicing(slicing)
         self.legend.show_frame(None, "")
+        self._plane = None
+        if self.model.frame is None:
+            for plot in self.pages.findChildren(ImageView) + self.pages.findChildren(LineView):
+                plot.forget()
         if slicing is None:
             self._show_no_values(view)
-            return
-        self.controls.show_slicing(slicing)
-        if not slicing.shown:
-            self._say("")
-        elif slicing.mode == Mode.TABLE:
+        elif slicing.mode == Mode.TABLE and slicing.shown:
             self.pages.setCurrentWidget(self.table)
             self._show_selection()
-        else:
-            if self.model.frame is None:
-                self._say("")
+        elif self.model.frame is None:
+            self._say("")
+        if slicing:
+            self.controls.show_slicing(slicing)
             self._patience.start()
+        self._show_choices()
+
+    def _show_choices(self) -> None:
+        self.commands.refresh()
+        self.controls.show_colours()
+        self.channels.refresh()
 
     def _show_no_values(self, view: NodeView | None) -> None:
         if view is None:
@@ -122,6 +172,10 @@ class DataTab(NodeTab):
             self.overview.show_group(view)
             self.pages.setCurrentWidget(self.overview)
 
+    def _be_patient(self) -> None:
+        if not self._patience.isActive():
+            self._patience.start()
+
     def _say_loading(self) -> None:
         if self.model.is_loading and self.model.frame:
             self.legend.show_frame(self.model.frame, "Loading…")
@@ -129,36 +183,46 @@ class DataTab(NodeTab):
             self._say("Loading…")
 
     def _show_frame(self) -> None:
-        frame = self.model.frame
-        self.legend.show_frame(frame, frame.remark if frame else "")
-        if frame is None:
-            self._say(self.model.error or "")
-        elif frame.cells.slicing.mode == Mode.IMAGE:
-            self.pages.setCurrentWidget(self.image)
-            self.image.show_frame(frame, self.model.levels)
-        else:
-            self.pages.setCurrentWidget(self.line)
+        model, slicing = self.model, self.model.slicing
+        frame, loaded = model.frame, model.loaded
+        if slicing is None or slicing.mode == Mode.TABLE:
+            return
+        if frame is None or loaded is None:
+            self.legend.show_frame(None, "")
+            self._say(model.error or "")
+            return
+        remarks = frame.remark, loaded.patch.remark
+        self.legend.show_frame(frame, " ".join(filter(None, ("" if loaded.is_whole else "Loading…", *remarks))))
+        if loaded.is_whole:
+            self._patience.stop()
+        plot = self.image if slicing.mode == Mode.IMAGE else self.line
+        plot.true_spacing = self.commands.true_spacing.isChecked()
+        if plot is not self.pages.currentWidget():
+            self.pages.setCurrentWidget(plot)
+            self.commands.refresh()
+        if slicing.mode == Mode.LINE:
             self.line.show_frame(frame)
+        elif model.viewport:
+            if self._plane != slicing:
+                self._plane, (rows, columns) = slicing, (range(slicing.shape[axis]) for axis in slicing.shown)
+                plot.show_plane(slicing, (rows, columns), model.viewport[:2])
+            pictures = model.pictures()
+            current = next((layer for layer in pictures[-1] if layer.frame is frame), Layer(frame, frame.auto_levels))
+            plot.show_pictures(pictures, current)
         self._show_selection()
+
+    def _show_profile(self) -> None:
+        if self.model.profile.is_on or "profile" in vars(self):
+            self.profile.line.true_spacing = self.commands.true_spacing.isChecked()
+            self.profile.refresh()
 
     def _show_selection(self) -> None:
         slicing, page, element = self.model.slicing, self.pages.currentWidget(), self.workspace.element
-        if slicing and isinstance(page, ImageView | LineView | TableView):
+        if slicing and slicing.view is self.workspace.view and isinstance(page, ImageView | LineView | TableView):
             page.show_selection(slicing.cell_of(element))
             if slicing.mode == Mode.TABLE:
                 self.legend.show_frame(None, page_remark(slicing, slicing.box(element)))
 
     def _show_readout(self, text: str) -> None:
-        self.readout.emit(text)
         if self.model.slicing and not self.model.slicing.shown:
             self._say(text)
-
-    def _keep_levels(self, levels: Levels) -> None:
-        self.model.levels = levels
-        self.controls.auto_contrast.setChecked(False)
-
-    def _set_auto_contrast(self, automatic: bool) -> None:
-        frame = self.model.frame
-        self.model.levels = None if automatic or frame is None else frame.auto_levels
-        if frame:
-            self._show_frame()

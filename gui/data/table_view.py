@@ -1,4 +1,4 @@
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Signal
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex, Signal
 from PySide6.QtGui import QPainter, QPalette
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -7,10 +7,11 @@ from ...model.value_table import STATE_ROLE, ValueTable
 from .. import theme
 
 AnyIndex = QModelIndex | QPersistentModelIndex
+_MOST_SELECTED = 2**16
 
 
 class TableView(QTableView):
-    picked = Signal(int, int)
+    picked = Signal(object)
 
     def __init__(self, table: ValueTable) -> None:
         super().__init__()
@@ -18,8 +19,9 @@ class TableView(QTableView):
         self._table, self._is_following = table, False
         self.setModel(table)
         self.setItemDelegate(_StateDelegate(self))
-        # Selecting whole rows or columns would make the headers ask after a million cells.
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
+        self.setCornerButtonEnabled(False)
+        self.setTabKeyNavigation(False)
         self.setWordWrap(False)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
@@ -29,16 +31,40 @@ class TableView(QTableView):
         table.modelReset.connect(self._size_columns)
 
     def show_selection(self, cell: tuple[int, int]) -> None:
-        slicing = self._table.slicing
-        column = cell[1] if slicing and slicing.x is not None else max(0, self.currentIndex().column())
-        self._is_following = True
-        self.setCurrentIndex(self._table.index(cell[0], column))
-        self._is_following = False
+        slicing, (top, left) = self._table.slicing, self._corner
+        column = cell[1] - left if slicing and slicing.x is not None else max(0, self.currentIndex().column())
+        if (index := self._table.index(cell[0] - top, column)) != self.currentIndex():
+            self._is_following = True
+            self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+            self._is_following = False
 
     def currentChanged(self, current: AnyIndex, previous: AnyIndex) -> None:
         super().currentChanged(current, previous)
         if current.isValid() and not self._is_following:
-            self.picked.emit(current.row(), current.column())
+            self.picked.emit((current.row() + self._corner[0], current.column() + self._corner[1]))
+
+    def selectAll(self) -> None:
+        """Only what is in view, if there is much more: Qt would ask after each of a million rows."""
+        if self._table.rowCount() * self._table.columnCount() <= _MOST_SELECTED:
+            super().selectAll()
+        else:
+            self.setSelection(self.viewport().rect(), QItemSelectionModel.SelectionFlag.ClearAndSelect)
+
+    def spans(self, selected: bool) -> tuple[range, range]:
+        """The indices of the selected rows and columns, or of those in view."""
+        if selected and self.selectionModel().hasSelection():
+            block = self.selectionModel().selection().first()
+            rows, columns = (block.top(), block.bottom()), (block.left(), block.right())
+        else:
+            area = self.viewport().rect()
+            rows = self.rowAt(0), self.rowAt(area.bottom()) % self._table.rowCount()
+            columns = self.columnAt(0), self.columnAt(area.right()) % self._table.columnCount()
+        top, left = self._corner
+        return range(top + rows[0], top + rows[1] + 1), range(left + columns[0], left + columns[1] + 1)
+
+    @property
+    def _corner(self) -> tuple[int, int]:
+        return self._table.slicing.corner(self._table.box) if self._table.slicing else (0, 0)
 
     def _size_columns(self) -> None:
         if self._table.slicing:

@@ -1,7 +1,7 @@
 """Each dimension's name, role and coordinates, from whichever convention the store follows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -13,6 +13,7 @@ from .cf import Meaning
 from .display import value_text
 from .n5_geometry import n5_geometry
 from .ome import Level, find_multiscale
+from .ruler import Ruler
 
 _LONGEST_COORDINATE = 5_000_000
 
@@ -66,23 +67,27 @@ class Axis:
     direction: int = 0
     """1 if coordinates rise with the index, -1 if they fall, 0 if there are none to tell."""
     points_down: bool = False
+    ruler: Ruler = field(default_factory=Ruler)
 
     def label(self, index: int) -> str:
         """The coordinate at an index, with no units. Empty if the dimension has none."""
         if self.coordinates is not None:
             return value_text(self.coordinates[index], self.meaning)
-        return "" if self.step is None else f"{self.start + index * self.step:.7g}"
+        return "" if self.step is None else f"{self.start + index * self.step:.10g}"
 
-    def ruler(self, span: range) -> np.ndarray | None:
-        """The coordinates of a span as plain numbers, if they only rise or only fall."""
-        if self.coordinates is None:
-            return None if self.step is None else self.start + self.step * np.arange(span.start, span.stop, dtype=float)
-        values, meaning = self.coordinates[span.start : span.stop], self.meaning
-        if values.dtype.kind not in "iuf" or np.ma.is_masked(values) or (meaning and (meaning.clock or meaning.labels)):
-            return None
-        numbers = values.data.astype(float)
-        is_ordered = np.isfinite(numbers).all() and abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1
-        return numbers if is_ordered else None
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.units})" if self.units and self.size and self.label(0) else self.name
+
+    @property
+    def is_time(self) -> bool:
+        """Whether its coordinates are dates."""
+        is_date = self.coordinates is not None and self.coordinates.dtype.kind == "M"
+        return is_date or bool(self.meaning and self.meaning.clock)
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.meaning and self.meaning.labels)
 
     def label_with_units(self, index: int) -> str:
         label = self.label(index)
@@ -109,6 +114,7 @@ def axes_of(array: Array) -> list[Axis]:
             axis.start = geometry.translation[position] if geometry.translation else 0.0
             if axis.units or axis.start or geometry.scale[position] != 1:
                 axis.step = geometry.scale[position]
+                axis.ruler = Ruler(axis.start, axis.step or None)
         if name and (coordinate := coordinate_array(array, name, size)):
             _take_coordinates(axis, coordinate)
         axes.append(axis)
@@ -145,6 +151,7 @@ def _take_coordinates(axis: Axis, coordinate: Array) -> None:
             return  # its own row shows the damage; this array is still worth seeing by index
         axis.units = "" if meaning.clock else _short_units(meaning.units)
         axis.direction = _direction(axis.coordinates)
+        axis.ruler = Ruler() if axis.has_labels else Ruler.through(axis.coordinates)
 
 
 def _direction(values: np.ma.MaskedArray) -> int:

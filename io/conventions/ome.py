@@ -35,9 +35,13 @@ class Level:
         return [names[axis] for axis in self.axes or range(len(self.scale))]
 
 
+def ome_part(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Since 0.5, OME's attributes stand under one key."""
+    return attributes["ome"] if isinstance(attributes.get("ome"), dict) else attributes
+
+
 def multiscales_in(attributes: Mapping[str, Any]) -> list[dict[str, Any]]:
-    holder = attributes["ome"] if isinstance(attributes.get("ome"), dict) else attributes
-    return list(objects(holder.get("multiscales")))
+    return list(objects(ome_part(attributes).get("multiscales")))
 
 
 def objects(value: Any) -> Iterator[dict[str, Any]]:
@@ -53,6 +57,13 @@ def image_group(array: "Array") -> str | None:
     """The path of the group whose multiscales list the array."""
     found = _find(array)
     return found and found[0]
+
+
+def level_paths(array: "Array") -> list[str]:
+    """Of every level of the image that the array is one of."""
+    if not (found := _find(array)):
+        return []
+    return [paths.join(found[0], str(dataset.get("path"))) for dataset in objects(found[1].get("datasets"))]
 
 
 def _find(array: "Array") -> tuple[str, dict[str, Any], dict[str, Any]] | None:

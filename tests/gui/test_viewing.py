@@ -134,7 +134,7 @@ def test_a_huge_array_loads_only_what_is_on_show(app, tmp_path, monkeypatch):
     app.open(tmp_path / "a")
     tab = app.tab("data")
     assert tab.model.frame.extent == (0, 9)
-    assert "Showing" in tab.legend.remark.text()
+    assert tab.image.overview.isVisible()
     tab.controls.modes[Mode.TABLE].click()
     tab.dimensions.rows[0].index.setValue(2**33 + 5)
     tab.dimensions.rows[1].index.setValue(77)
