@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack
 from types import TracebackType
 
 import qasync
@@ -32,7 +33,8 @@ def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot
     collect_garbage_on_gui_thread(application)
     window = MainWindow(remember_layout=not screenshot)
     window.show()
-    with loop:
+    with loop, ExitStack() as leaving:
+        leaving.callback(window.hide)  # while its widgets can still answer, which they cannot once Python shuts down
         if screenshot:
             loop.run_until_complete(_take_screenshot(window, stores, node, tab, screenshot))
         else:

@@ -46,6 +46,8 @@ def state_look(state: State) -> tuple[QColor, QBrush]:
     """A ground, and the pattern over it. The patterns differ, so colour is never the only sign."""
     if state == State.DAMAGED:
         return blend(0.25, danger()), QBrush(danger(), Qt.BrushStyle.DiagCrossPattern)
+    if state == State.FAILED:
+        return background(), QBrush(danger(), Qt.BrushStyle.VerPattern)
     if state == State.MISSING:
         return background(), QBrush(blend(0.5), Qt.BrushStyle.BDiagPattern)
     return blend(0.2), QBrush(blend(0.45), Qt.BrushStyle.Dense7Pattern)

@@ -18,7 +18,9 @@ class State(IntEnum):
     MASKED = 1
     MISSING = 2
     DAMAGED = 3
-    LOADING = 4
+    FAILED = 4
+    """A request to a server did, which says nothing of what is stored."""
+    LOADING = 5
 
 
 Part = tuple[slice, slice]
@@ -31,6 +33,7 @@ class Tile(NamedTuple):
     absent: np.ndarray | None
     """The state of each cell that has no stored value. None if all have one."""
     damaged: list[tuple[Part, str]]
+    """Or failed, and why."""
 
     @classmethod
     def read(cls, slicing: Slicing, box: Box, cache: ChunkCache | None, progress: Progress | None) -> "Tile":
@@ -85,9 +88,9 @@ class Cells:
     def description(self, row: int, column: int) -> str:
         """The value with its units and its stored form, or why there is none."""
         state, meaning = self.state(row, column), self.slicing.array.meaning
-        if state == State.DAMAGED:
+        if state in (State.DAMAGED, State.FAILED):
             inside = (why for (r, c), why in self.damaged if r.start <= row < r.stop and c.start <= column < c.stop)
-            return f"damaged ({next(inside)})"
+            return f"{state.name.lower()} ({next(inside)})"
         if state == State.LOADING:
             return "loading…"
         stored = "" if self.slicing.joins_chars else value_text(self.stored[row, column])

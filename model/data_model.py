@@ -138,9 +138,9 @@ class DataModel(QObject):
             axes = slicing.view.axes[: len(slicing.shape)]
             self.workspace.select_element(element_for(text, axes, self.workspace.element))
 
-    def select_cell(self, cell: tuple[int, int]) -> None:
+    def select_cell(self, row: int, column: int) -> None:
         """A cell is the indices along the axes on show."""
-        if (element := self._element_at(cell)) is not None:
+        if (element := self._element_at((row, column))) is not None:
             self.workspace.select_element(element)
 
     def point_at(self, cell: tuple[int, int] | None) -> None:

@@ -1,6 +1,7 @@
 """Cells as numbers to draw: an image or a line, with its histogram."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -144,7 +145,7 @@ class Frame:
             return f"{name} (stored)"
         return f"{name} ({meaning.units})" if meaning.units and not meaning.clock else name
 
-    @property
+    @cached_property
     def stored_outlier(self) -> str | None:
         """The stored form of a value that looks like a fill value and is not marked as one."""
         slicing, outlier = self.cells.slicing, self.spread.outlier
@@ -158,7 +159,11 @@ class Frame:
     def remark(self) -> str:
         """What the picture alone would not explain."""
         cells, remarks = self.cells, []
-        if cells.damaged:
+        if State.FAILED in self.states:
+            remarks.append(
+                next(why for part, why in cells.damaged if cells.state(part[0].start, part[1].start) == State.FAILED)
+            )
+        elif cells.damaged:
             remarks.append(f"{counted(len(cells.damaged), 'chunk')} cannot be read; {cells.damaged[0][1]}.")
         if State.LOADING in self.states:
             return " ".join(remarks)

@@ -9,6 +9,8 @@ from ..io import Array, ChunkscopeError, Node, Store
 from ..io.conventions.axes import Axis, axes_of
 from ..io.conventions.pyramid import Tier, pyramid_of
 from ..io.errors import shown_path
+from ..io.remote.errors import CannotList
+from ..io.remote.url import Url
 from ..io.summary import Link, encoding_chain, headline
 from ..io.text import counted
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 _NODES_SEARCHED = 200
 _ARRAYS_PROBED = 8
+_REMOTE_LISTINGS = 4
 
 
 @dataclass(eq=False)
@@ -29,6 +32,8 @@ class NodeView:
     chain: list[Link] = field(default_factory=list)
     tiers: list[Tier] = field(default_factory=list)
     """The array, then the coarser levels of its pyramid."""
+    unlisted: str = ""
+    """Why what a group holds is not known."""
 
     @classmethod
     def load(cls, document: "Document", preview: Store, path: str) -> "NodeView":
@@ -40,7 +45,10 @@ class NodeView:
             return cls(document, node, node.problem, line, axes, encoding_chain(node), tiers)
         if node.problem:
             return cls(document, node, node.problem, f"{node.factory.title} · cannot be read")
-        children = node.children()
+        try:
+            children = node.children()
+        except CannotList as error:
+            return cls(document, node, None, f"{node.factory.title} group", unlisted=str(error))
         arrays = sum(isinstance(child, Array) for child in children)
         counts = f"{counted(arrays, 'array')}, {counted(len(children) - arrays, 'group')}"
         return cls(document, node, None, f"{node.factory.title} group · {counts}")
@@ -69,11 +77,14 @@ class NodeView:
 def first_to_show(store: Store) -> str:
     """The array that a newcomer most likely came for: the largest picture near where the store was opened."""
     pending, arrays, seen = deque([store[store.opened_at]]), [], 0
+    # On a server, each group that is listed is a round trip before the first picture.
+    listings = _REMOTE_LISTINGS if isinstance(store.location, Url) else _NODES_SEARCHED
     while pending and seen < _NODES_SEARCHED:
         node, seen = pending.popleft(), seen + 1
         if isinstance(node, Array):
             arrays.append(node)
-        else:
+        elif listings and not (arrays and isinstance(store.location, Url)):
+            listings -= 1
             try:
                 pending += node.children()
             except ChunkscopeError:
@@ -93,6 +104,6 @@ def first_to_show(store: Store) -> str:
 
 def _has_data(array: Array) -> bool:
     try:
-        return next(array.source.present(), None) is not None
+        return array.source.is_remote or next(array.source.present(), None) is not None
     except (ChunkscopeError, OSError):
         return False

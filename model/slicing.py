@@ -240,6 +240,8 @@ def first_element(view: NodeView) -> Index:
     if array is None or view.problem or not array.size or array.record.reencoding:
         return element
     source = array.stored.source
+    if source.is_remote:
+        return element
     try:
         if source.locate(source.grid.chunk_of(element)) is None and (found := next(source.present(), None)):
             return tuple(span[len(span) // 2] for span in source.grid.box(found[0]))

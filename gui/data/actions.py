@@ -54,7 +54,7 @@ class DataActions:
             self._conditions[action] = lambda mode=mode: model.slicing and mode in model.slicing.modes
         self.stored = self._switch(menu, "St&ored Values", lambda is_on: model.set_decoded(not is_on), False)
         self._conditions[self.stored] = lambda: model.slicing and model.slicing.array.meaning.changes_values
-        self.profile = self._switch(menu, "&Profile Through the Selection", model.profile.show, False, "Ctrl+L")
+        self.profile = self._switch(menu, "&Profile Through the Selection", model.profile.show, False, "Ctrl+P")
         self.profile.setIconText("Profile")
         self.profile.setToolTip("Plot the series or profile through the cell that you click")
         self.grid = self._switch(menu, "Chunk &Grid", self._show_grid, True)

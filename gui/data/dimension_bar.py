@@ -117,7 +117,9 @@ class DimensionRow:
         has_coordinates = bool(axis.label(0))
         tip = "Type a coordinate or a date to go to the nearest" if has_coordinates else "It has no coordinates"
         described(self.coordinate, f"Coordinate along {axis.name}", tip)
-        self.coordinate.setEnabled(has_coordinates)
+        self.coordinate.setReadOnly(not has_coordinates)
+        self.coordinate.setFocusPolicy(Qt.FocusPolicy.StrongFocus if has_coordinates else Qt.FocusPolicy.NoFocus)
+        self.coordinate.setStyleSheet("" if has_coordinates else "QLineEdit { background: transparent; border: 0 }")
         self.role.clear()
         for role, name in zip("xy", _ROLE_NAMES[slicing.mode], strict=True):
             if getattr(slicing, role) is not None:

@@ -37,7 +37,9 @@ class Histogram(pg.PlotItem):
             pen=pg.mkPen(theme.ACCENT, width=2),
         )
         self.region.sigRegionChanged.connect(self._region_moved)
-        for item in (self._bars, self._colours, self.region):
+        self._outlier = pg.TextItem(color="white", fill=QColor("#b8360a"))
+        self._outlier.setZValue(20)
+        for item in (self._bars, self._colours, self.region, self._outlier):
             self.addItem(item, ignoreBounds=True)
         self._is_following = False
         self._frame: Frame | None = None
@@ -59,6 +61,7 @@ class Histogram(pg.PlotItem):
             self._frame, edges, heights = frame, frame.spread.edges, np.log1p(frame.spread.counts)
             self._bars.setOpts(y0=edges[:-1], y1=edges[1:], width=heights / (heights.max() or 1))
             self.axis.show_numbers("", frame.number_text, frame.look.is_log)
+            self._flag_outlier(frame)
         elif levels == tuple(self.region.getRegion()):
             return  # a handle is being dragged, and the scale must hold still under it
         edges = frame.spread.edges
@@ -67,6 +70,14 @@ class Histogram(pg.PlotItem):
         self.region.setRegion(levels)
         self._is_following = False
         self._place_colours(levels)
+
+    def _flag_outlier(self, frame: Frame) -> None:
+        outlier = frame.spread.outlier if frame.stored_outlier else None
+        self._outlier.setVisible(outlier is not None)
+        if outlier is not None and frame.extent:
+            self._outlier.setText(f"{outlier:.6g}")
+            self._outlier.setAnchor((0, 1.2 if outlier < sum(frame.extent) / 2 else -0.2))
+            self._outlier.setPos(-1.05, min(max(outlier, frame.extent[0]), frame.extent[1]))
 
     def forget(self) -> None:
         self._frame = None

@@ -10,6 +10,7 @@ _MEANINGS = {
     State.MASKED: ("masked", "Stored, but marked as no data, or NaN"),
     State.MISSING: ("missing", "No chunk was ever written here"),
     State.DAMAGED: ("damaged", "A chunk is here, but cannot be read"),
+    State.FAILED: ("failed", "The server did not give this. F5 asks again."),
 }
 
 

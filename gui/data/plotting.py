@@ -85,7 +85,7 @@ class LabelledAxis(pg.AxisItem):
         return {(value - start) / step: text for value, text in ticks.items()} if len(ticks) > 1 else {}
 
     def _cell_ticks(self, axis: Axis, low: float, high: float, room: float) -> Ticks:
-        step, ticks, last = max(1, round_step(room)), {}, -math.inf
+        step, ticks, last = _clock_step(room) if axis.is_time else max(1, round_step(room)), {}, -math.inf
         first, final = self.ruler.edges(self.span)
         for place in _multiples(step, max(low, first), min(high, final)):
             at = min(max(self.index_at(place), self.span[0]), self.span[-1])
@@ -98,6 +98,11 @@ def round_step(least: float) -> float:
     """The first of 1, 2, 5, 10, 20… times a power of ten that is large enough."""
     power = 10.0 ** math.floor(math.log10(max(least, 1e-300)))
     return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= least)
+
+
+def _clock_step(least: float) -> float:
+    """Hours then fall on the same time of day, and months on the same month."""
+    return next((step for step in (1, 2, 3, 6, 12) if step >= least), 24 * round_step(least / 24))
 
 
 def _multiples(step: float, low: float, high: float) -> list[float]:
@@ -124,7 +129,7 @@ class CellPlot(pg.GraphicsLayoutWidget):
     """A plot of cells, which reports the one under the pointer as its indices along the two sides."""
 
     pointed = Signal(object)
-    picked = Signal(object)
+    picked = Signal(object, object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -174,7 +179,7 @@ class CellPlot(pg.GraphicsLayoutWidget):
         for at, way, (axis, length, is_inverted) in zip(self.selected, arrow, sides, strict=True):
             moved = at + way * (-1 if is_inverted else 1) * max(1, round(length / 10) * is_leap)
             cell.append(min(max(moved, axis.span[0]), axis.span[-1]))
-        self.picked.emit(tuple(cell))
+        self.picked.emit(*cell)
 
     def _cell_at(self, position: QPointF) -> tuple[int, int] | None:
         if not self.box.sceneBoundingRect().contains(position):
@@ -191,4 +196,4 @@ class CellPlot(pg.GraphicsLayoutWidget):
         if event.double():
             self.fit()
         elif cell and event.button() == Qt.MouseButton.LeftButton:
-            self.picked.emit(cell)
+            self.picked.emit(*cell)

@@ -17,7 +17,7 @@ class ProfileView(QWidget):
         described(self.along, "Profile along", "The dimension that the profile runs along")
         self.along.activated.connect(lambda axis: self._profile.show(True, axis))
         self.line.setAccessibleName("Profile")
-        self.line.picked.connect(lambda cell: model.move_to(self._profile.axis, cell[1]))
+        self.line.picked.connect(lambda _, index: model.move_to(self._profile.axis, index))
         heading = row(PlainLabel("Profile along"), self.along, self.remark)
         heading.setStretchFactor(self.remark, 1)
         self.setLayout(column(heading, self.line, stretch=self.line))
@@ -39,7 +39,7 @@ class ProfileView(QWidget):
         remarks = f"{frame.remark} {loader.loaded.patch.remark}" if frame and loader.loaded else ""
         state = "Loading…" if loader.is_loading else loader.error or remarks.strip() or "Click the picture to move it."
         self.remark.setText(f"at [{through}]. {state}")
-        self.line.plot.setVisible(frame is not None)
+        self.line.plot.setOpacity(frame is not None)
         if frame and frame is not self.line.frame:
             self.line.show_frame(frame)
         self.line.show_selection((0, element[profile.axis]))

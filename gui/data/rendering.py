@@ -24,7 +24,7 @@ COLOUR_MAPS = {
     "Turbo": "turbo",
     "Cyclic": "CET-C6",
 }
-_PATTERNED = (State.MASKED, State.MISSING, State.DAMAGED)
+_PATTERNED = (State.MASKED, State.MISSING, State.DAMAGED, State.FAILED)
 _PATTERN_SIDE = 8
 
 

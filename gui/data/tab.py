@@ -168,6 +168,8 @@ class DataTab(NodeTab):
             self._say(f"This cannot be read: {view.problem}.\n\nThe {where} tab shows what is stored.")
         elif view.array:
             self._say("This array is empty: one of its dimensions has no elements.")
+        elif view.unlisted:
+            self._say(view.unlisted)
         else:
             self.overview.show_group(view)
             self.pages.setCurrentWidget(self.overview)

@@ -11,7 +11,7 @@ _MOST_SELECTED = 2**16
 
 
 class TableView(QTableView):
-    picked = Signal(object)
+    picked = Signal(object, object)
 
     def __init__(self, table: ValueTable) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class TableView(QTableView):
     def currentChanged(self, current: AnyIndex, previous: AnyIndex) -> None:
         super().currentChanged(current, previous)
         if current.isValid() and not self._is_following:
-            self.picked.emit((current.row() + self._corner[0], current.column() + self._corner[1]))
+            self.picked.emit(current.row() + self._corner[0], current.column() + self._corner[1])
 
     def selectAll(self) -> None:
         """Only what is in view, if there is much more: Qt would ask after each of a million rows."""

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .. import paths
-from ..engine.pool import for_each
-from ..errors import NodeNotFound
+from ..engine.pool import REQUESTS, mapped
+from ..errors import ChunkscopeError
 from ..nodes import Array, Node
 from .axes import geometry_of
 from .ome import level_paths, numbers_in
 
 _MOST_LEVELS = 32
-_OPENED_AT_ONCE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +54,11 @@ def _other_levels(array: Array) -> Iterator[Node | None]:
     def opened(path: str) -> Node | None:
         try:
             return array.store.get(path)
-        except NodeNotFound:  # a path that leads out of the store
+        except ChunkscopeError:  # a path that leads out of the store, or a server that will not say
             return None
 
     if listed := level_paths(array)[:_MOST_LEVELS]:
-        for_each(opened, listed, _OPENED_AT_ONCE if array.stored.workers > _OPENED_AT_ONCE else 1)
-        return map(opened, listed)
+        return iter(mapped(opened, listed, REQUESTS if array.source.is_remote else 1))
     if not (match := re.fullmatch("s([0-9]{1,2})", array.name)):
         return iter(())
     following = (paths.join(paths.parent(array.path), f"s{n}") for n in range(int(match[1]) + 1, _MOST_LEVELS))

@@ -8,8 +8,12 @@ from ...io.engine.cache import ChunkCache
 from ...io.engine.grid import Box, ChunkGrid
 from ...io.engine.pool import for_each
 from ...io.progress import Progress
+from ...io.remote.errors import RemoteFailure
 from ..cells import Cells, Part, State, Tile
 from .patch import Patch, chunk_sides, has_chunks
+
+# After so many, the server is taken to be down, and the rest is not asked for.
+_FAILURES_BORNE = 32
 
 
 class Canvas:
@@ -20,6 +24,7 @@ class Canvas:
         # Chunks that do not fit would only push each other out. Then just what is cut from them is kept.
         self._keeps_chunks = keeps_chunks and fits_cache(patch, cache.budget * 3 // 4)
         self._sheets: dict[int, Tile] = {}
+        self._failures: list[str] = []
         self._holed: set[int] = set()
         self.arrived: list[Part] = []
         self._is_whole = False
@@ -35,7 +40,7 @@ class Canvas:
         def place(in_box: tuple[slice, ...]) -> None:
             rows, columns = part = slicing.cells(in_box)
             for channel, (stored, absent, damaged) in self._sheets.items():
-                tile = self._tile(in_box, channel, progress)
+                tile = self._tile_or_failure(in_box, channel, progress)
                 stored[part] = tile.stored
                 if tile.absent is not None and absent is not None:
                     absent[part] = tile.absent
@@ -70,6 +75,16 @@ class Canvas:
         order = np.unravel_index(np.argsort(distances, axis=None, kind="stable"), distances.shape)
         for positions in zip(*(along.tolist() for along in order), strict=True):
             yield tuple(along[at] for along, at in zip(parts, positions, strict=True))
+
+    def _tile_or_failure(self, in_box: tuple[slice, ...], channel: int, progress: Progress) -> Tile:
+        if len(self._failures) < _FAILURES_BORNE:
+            try:
+                return self._tile(in_box, channel, progress)
+            except RemoteFailure as failure:
+                self._failures.append(str(failure))
+        height, width = (part.stop - part.start for part in self.patch.slicing.cells(in_box))
+        stored, absent = np.zeros((), self.patch.slicing.array.dtype), np.array(State.FAILED, np.uint8)
+        return Tile(stored, absent, [((slice(0, height), slice(0, width)), self._failures[-1])])
 
     def _tile(self, in_box: tuple[slice, ...], channel: int, progress: Progress) -> Tile:
         progress.check()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ...io.engine.cache import ChunkCache
 from ...io.progress import Progress
 from ..background import Latest
+from ..cells import State
 from ..frame import Frame, Levels
 from .canvas import Canvas, prefetch
 from .look import Look
@@ -60,7 +61,8 @@ class PatchLoader(QObject):
         """Nothing happens if what is shown, or on its way, covers the patch."""
         wanted = self.wanted
         if wanted and wanted.look == request.look and wanted.patch.covers(request.patch):
-            is_shown = not (self.is_loading or wanted.patch.is_cut)
+            has_failed = self.loaded is None or any(State.FAILED in f.states for f in self.loaded.frames.values())
+            is_shown = not (self.is_loading or wanted.patch.is_cut or has_failed)
             if is_shown or wanted.patch.box == request.patch.box:  # otherwise, drop what has scrolled away
                 return
         self.wanted = request

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ...io import Array
 from ...io.conventions.pyramid import Tier
 from ...io.engine.grid import Box, Index, largest
-from ...io.engine.pool import WORKERS
 from ...io.text import shape_text
 from ..slicing import Mode, Slicing
 
@@ -51,7 +50,7 @@ class Patch:
 
     @property
     def is_remote(self) -> bool:
-        return is_remote(self.slicing.array)
+        return self.slicing.array.source.is_remote
 
     def box_of(self, channel: int) -> Box:
         return self.box if self.slicing.channel is None else _with(self.box, self.slicing.channel, _one(channel))
@@ -90,11 +89,14 @@ class Patch:
         return self.chunk_count <= _MOST_CHUNKS
 
     def tile_sides(self) -> tuple[int, ...]:
-        """Whole chunks. From a server one each, so that many are in flight."""
+        """Whole chunks. From a server as many as one request can fetch, so that many are in flight."""
         sides, room = list(chunk_sides(self.slicing)), min(_TILE_CHUNKS, _TILE_BYTES // _chunk_bytes(self.slicing))
         length = _TILE_SIDE ** (2 // len(self.slicing.shown))
-        while room >= 2 and not self.is_remote:
-            short = [axis for axis in self.slicing.shown if sides[axis] < min(length, self.slicing.shape[axis])]
+        growing = self.slicing.shown
+        if self.is_remote:
+            growing = [max(growing)] if self.slicing.array.stored_encoding.spec.shards else []
+        while room >= 2:
+            short = [axis for axis in growing if sides[axis] < min(length, self.slicing.shape[axis])]
             if not short:
                 break
             sides[min(short, key=sides.__getitem__)] *= 2
@@ -132,10 +134,6 @@ def page_remark(slicing: Slicing, box: Box) -> str:
     return (
         "" if shown == whole else f"Showing {shape_text(shown)} of {shape_text(whole)}; the sliders move to the rest."
     )
-
-
-def is_remote(array: Array) -> bool:
-    return array.stored.workers > WORKERS
 
 
 def has_chunks(array: Array) -> bool:

@@ -12,7 +12,6 @@ from ..cells import Cells, State
 from ..frame import Frame
 from ..slicing import Slicing
 from ..workspace import Workspace
-from .patch import is_remote
 
 
 class Readout(QObject):
@@ -34,7 +33,9 @@ class Readout(QObject):
             drawn = frame and _drawn_at(frame, pointed or selected)
             if frame and drawn and (pointed or (drawn[0] == selected and not frame.cells.slicing.tier)):
                 value = frame.cells.description(*drawn[1])
-                return _line(frame.cells.slicing, drawn[0], pointed or selected, value, not is_remote(slicing.array))
+                return _line(
+                    frame.cells.slicing, drawn[0], pointed or selected, value, not slicing.array.source.is_remote
+                )
             one = tuple(range(at, at + 1) for at in selected[: len(slicing.shape)])
             cells = Cells.load(slicing, (*one, *map(range, slicing.array.shape[len(one) :])), cache, progress)
             return _line(slicing, selected, selected, cells.description(0, 0), True)

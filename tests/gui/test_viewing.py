@@ -19,7 +19,7 @@ from support import VALUES, foreign_store, netcdf4_with_every_type
 
 
 def tree_names(app, parent=None):
-    model = app.window.tree_panel.proxy
+    model = app.window.tree
     rows = [model.index(row, 0, *filter(None, [parent])) for row in range(model.rowCount(*filter(None, [parent])))]
     return [name for index in rows for name in (index.data(), *tree_names(app, index))]
 
@@ -206,7 +206,7 @@ def test_the_tree_holds_several_stores_and_filters_into_closed_groups(app, tmp_p
     assert app.tab("metadata").text.toPlainText() == "<b>oops"
     app.qtbot.keyClicks(app.window.tree_panel.filter, "PAIRS")
     app.settle()
-    assert tree_names(app) == ["a.nc", "inner", "pairs"]
+    assert [path for _, path in app.window.tree_panel.results.locations] == ["inner/pairs"]
     assert app.workspace.path == "time"
 
 
