@@ -286,7 +286,9 @@ CASES = {
     "hdf5 lz4": Case(hdf5_chunk(lambda: struct.pack(">QI", 2**40, GIB) + bytes(99), compression=32004), PROMISES),
     "hdf5 text in deflate": Case(hdf5_chunk(lambda: bomb("zlib"), h5py.string_dtype(), compression="gzip"), PAST),
     "hdf5 scaleoffset in deflate": Case(hdf5_chunk(lambda: bomb("zlib"), scaleoffset=0, compression="gzip"), PAST),
-    "hdf5 lzf": Case(hdf5_chunk(lambda: imagecodecs.lzf_encode(PIECE), compression="lzf"), "lzf"),
+    "hdf5 text in lzf": Case(
+        hdf5_chunk(lambda: imagecodecs.lzf_encode(PIECE), h5py.string_dtype(), compression="lzf"), "lzf"
+    ),
     "hdf5 text lengths": Case(hdf5(long_strings), "elements claim"),
     "hdf5 chunked text lengths": Case(hdf5(lambda file: long_strings(file, chunks=(3,))), "elements claim"),
     "hdf5 chunk size": Case(hdf5(lambda file: file.create_dataset("a", (3 * GIB,), "u1", chunks=(3 * GIB,))), PAST),

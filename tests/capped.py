@@ -46,6 +46,7 @@ def try_everything(store, scratch):
     node = ["--node", nodes[:2][-1]]
     commands = [
         *(["info"], ["info", "--json"], ["info", *node], ["attrs"], ["history"], ["revert"]),
+        *(["diff", store], ["info", "--find", "a"]),
         *(["locate", *node, "--index", index] for index in ("0", "0,0")),
         *(["locate", *node, "--byte", "1"], ["check"], ["fix", "--deep", "--dry-run"]),
         *(["convert", scratch / name] for name in ("out.zarr", "out.nc")),

@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import dtypes
 from ...cached import cached_property
+from ...codecs.stages import as_bytes
 from ...engine.grid import Box, ChunkGrid, Index, box_shape, box_slices, slab_shape
 from ...engine.pool import REQUESTS, mapped
 from ...engine.source import REMOTE_GLANCE, BoxSource, ChunkLocation, ChunkSource, Source, StoredChunk
@@ -88,6 +89,21 @@ class ChunkIndex:
         if not self.knows(chunk):
             self.read(chunk)
         return self._seen[chunk] if chunk in self._seen else self.entries.get(chunk)
+
+    def fetch(self, chunk: Index, file: RangeFile) -> StoredChunk | None:
+        """Straight from the file, where its place is known."""
+        if not self.knows(chunk):
+            return self.read(chunk)
+        entry = self.entry(chunk)
+        if entry is None:
+            return None
+        offset, size, mask = entry
+        if offset is None:
+            return self.read(chunk)
+        data = file.read(offset, size)
+        if len(data) < size:
+            raise DecodeFailure("file", f"it ends at byte {file.size:,}, before byte {offset + size:,}")
+        return StoredChunk(data, mask)
 
     def read(self, chunk: Index) -> StoredChunk | None:
         """Through HDF5, which visits only the index's nodes on the way, as no call that gives an offset does."""
@@ -182,18 +198,7 @@ class IndexedSource(ChunkSource):
         self.stored_shape = None if dataset.shape == spec.shape else dataset.shape
 
     def fetch(self, chunk: Index) -> StoredChunk | None:
-        if not self._index.knows(chunk):
-            return self._index.read(chunk)
-        entry = self._index.entry(chunk)
-        if entry is None:
-            return None
-        offset, size, mask = entry
-        if offset is None:
-            return self._index.read(chunk)
-        data = self._file.read(offset, size)
-        if len(data) < size:
-            raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {offset + size:,}")
-        return StoredChunk(data, mask)
+        return self._index.fetch(chunk, self._file)
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
         entry = self._index.entry(chunk)
@@ -208,7 +213,7 @@ class LibrarySource(BoxSource):
 
     def __init__(self, file: RangeFile, paged: PagedFile, dataset: Any, encoding: Netcdf4Attributes) -> None:
         spec = encoding.spec
-        self._claims, self._checked = Claims(dataset, spec, encoding.filters, file.size), set[Index]()
+        self._file, self._claims = file, Claims(dataset, spec, encoding.filters, file.size)
         offset = dataset.id.get_offset() if self._claims.has_lengths and dataset.id.get_storage_size() else None
         self._elements = StridedSource(file, offset, dataset.shape, np.dtype(f"V{self._claims.element_bytes}"))
         self._dataset, self._dtype = dataset, dtypes.native(spec.dtype)
@@ -221,9 +226,11 @@ class LibrarySource(BoxSource):
         values = np.zeros(box_shape(box), self._dtype)
         if not values.size:
             return values
-        if not all(mapped(self.locate, self.grid.touching(box), REQUESTS if self.is_remote else 1)):
+        chunks = list(self.grid.touching(box))
+        places = dict(zip(chunks, mapped(self.locate, chunks, REQUESTS if self.is_remote else 1), strict=True))
+        if not all(places.values()):
             return None
-        self._check_claims(box)
+        self._check_claims(box, places)
         try:
             # Each page that is lacking starts a remote read over, so those are kept short.
             for part in (piece.in_box for piece in self.grid.split(box)) if self.is_remote and box else [()]:
@@ -235,14 +242,16 @@ class LibrarySource(BoxSource):
             values.flat[:] = [as_text(item) for item in values.flat]
         return values
 
-    def _check_claims(self, box: Box) -> None:
+    def _check_claims(self, box: Box, places: dict[Index, Any]) -> None:
+        claims = self._claims
         if self._index:
-            for chunk in set(self.grid.touching(box)) - self._checked:
-                if stored := self._index.read(chunk):
-                    self._claims.check_chunk(stored)
-                self._checked.add(chunk)
+            claims.check_settings()
+            chunks = [chunk for chunk, place in places.items() if claims.needs_a_look(place.length)]
+            inflated = (claims.inflated(stored) for chunk in chunks if (stored := self._index.fetch(chunk, self._file)))
+            # Joined, since a call to numpy costs more than a small chunk does.
+            claims.check_lengths(b"".join(as_bytes(data) if claims.has_lengths else b"" for data in inflated))
         elif (elements := self._elements.read_box(box)) is not None:
-            self._claims.check_lengths(elements)
+            claims.check_lengths(elements)
 
     def _read_into(self, values: np.ndarray, box: Box) -> None:
         dataset = self._dataset
