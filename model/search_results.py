@@ -67,8 +67,8 @@ class SearchResults(QAbstractTableModel):
     def data(self, index: AnyIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         document, path, is_group, is_broken, why = self._hits[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            where = f"{document.name}: " * (self._hits[0].document is not self._hits[-1].document)
-            return one_line((path or document.name, where + why)[index.column()], 200)
+            where = f"  ·  {document.name}" * (self._hits[0].document is not self._hits[-1].document)
+            return one_line((path or document.name, why + where)[index.column()], 200)
         if role == KIND_ROLE:
             return node_kind(document, path, is_group, is_broken)
         if role == EDITED_ROLE:

@@ -17,6 +17,7 @@ from ..widgets import ElidedLabel, Placeholder, PlainLabel, button, column, desc
 
 # Qt's sliders count in 32 bits.
 _MOST_STEPS = 10**6
+_HISTOGRAM_WIDTH = 100
 
 
 class _Pane(QWidget):
@@ -24,6 +25,7 @@ class _Pane(QWidget):
         super().__init__()
         self.title, self._pages = ElidedLabel(name, bold=True), QStackedWidget()
         self.image, self.line = ImageView(), LineView()
+        self.image.histogram.setFixedWidth(_HISTOGRAM_WIDTH)
         for view in (self.image, self.line):
             view.setAccessibleName(f"{view.accessibleName()} of {name}")
             self._pages.addWidget(view)
@@ -66,26 +68,29 @@ class Triptych(QWidget):
         self.remark.setText(planes.remark)
         self._read_out(None)
 
+    def forget(self) -> None:
+        self.planes = None
+        for pane in self.panes:
+            pane.image.forget()
+            pane.line.forget()
+
     def _read_out(self, cell: tuple[int, int] | None) -> None:
         if self.planes:
-            pointed = cell and self.planes.readout(*self._on_plot(*cell))
+            pointed = cell and self.planes.readout(*cell)
             self.readout.setText(pointed or self.planes.readout(*self.planes.cell))
 
     def _pick(self, row: int, column: int) -> None:
-        if element := self.planes and self.planes.element_at(*self._on_plot(row, column)):
-            self.picked.emit(element)
-
-    def _on_plot(self, row: int, column: int) -> tuple[int, int]:
-        """A line has one row, however high the pointer is."""
-        return (0 if self.planes and self.planes.a.cells.slicing.mode == Mode.LINE else row), column
+        if self.planes:
+            self.picked.emit(self.planes.element_at(row, column))
 
     def _zoom_like(self, leader: ImageView | LineView) -> None:
-        across, upward = leader.box.viewRange()
-        for pane in self.panes:
-            if isinstance(leader, LineView):
-                pane.line.box.setXRange(*across, padding=0)
-            elif pane.image is not leader:
-                pane.image.box.setRange(xRange=across, yRange=upward, padding=0)
+        """By index, since the coordinates may be what differs."""
+        spans = [leader.visible()] if isinstance(leader, LineView) else [side.visible() for side in leader.sides()]
+        for pane in self.panes if all(spans) else ():
+            if isinstance(leader, LineView) and pane.line is not leader:
+                pane.line.box.setXRange(*pane.line.across.ruler.edges(spans[0]), padding=0)
+            elif isinstance(leader, ImageView) and pane.image is not leader:
+                pane.image.look_at(*spans)
 
 
 class _Stepper(QWidget):
@@ -141,6 +146,7 @@ class DifferencePictures(QStackedWidget):
     def say(self, text: str) -> None:
         self._loader.cancel()
         self._node = self._pair = None
+        self.triptych.forget()
         self.message.setText(text)
         self.setCurrentWidget(self.message)
 

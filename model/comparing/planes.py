@@ -11,7 +11,7 @@ from ...io.comparing import Comparison, NodeComparison
 from ...io.comparing.pairing import Pairing
 from ...io.comparing.report import change_text
 from ...io.engine.cache import ChunkCache
-from ...io.engine.grid import Index
+from ...io.engine.grid import Box, Index
 from ...io.progress import Progress
 from ...io.text import counted
 from ..cells import Cells, State
@@ -22,6 +22,7 @@ from ..node_view import NodeView
 from ..slicing import Mode, Slicing, components, first_element
 
 _LARGEST_LEVEL = 1e150
+_PAGE_SIDE = 1024
 
 
 @dataclass
@@ -42,19 +43,18 @@ class Planes:
     def cell(self) -> tuple[int, int]:
         return self.a.cells.slicing.cell_of(self.element)
 
-    def element_at(self, row: int, column: int) -> Index | None:
-        is_inside = 0 <= row < self.change.shape[0] and 0 <= column < self.change.shape[1]
-        return self.a.cells.slicing.element_at(self.element, row, column) if is_inside else None
+    def element_at(self, row: int, column: int) -> Index:
+        return self.a.cells.slicing.element_at(self.element, row, column)
 
     def readout(self, row: int, column: int) -> str:
-        element = self.element_at(row, column)
-        if element is None:
+        """Of a cell given by the array's own indices. Empty if it is not on show."""
+        top, left = self.a.cells.slicing.corner(self.a.cells.box)
+        cell = row - top, column - left
+        if not all(0 <= at < size for at, size in zip(cell, self.change.shape, strict=True)):
             return ""
-        a, b = (frame.cells.description(row, column) for frame in (self.a, self.b))
-        change = float(self.change[row, column])
-        return f"At {list(element)}:  A = {a}  ·  B = {b}" + (
-            "" if np.isnan(change) else f"  ·  B − A = {change_text(change)}"
-        )
+        a, b = (frame.cells.description(*cell) for frame in (self.a, self.b))
+        change = "" if np.isnan(self.change[cell]) else f"  ·  B − A = {change_text(float(self.change[cell]))}"
+        return f"At {list(self.element_at(row, column))}:  A = {a}  ·  B = {b}{change}"
 
 
 @dataclass
@@ -86,12 +86,22 @@ class SlicedPair:
     @property
     def stepped_axes(self) -> list[int]:
         """Those that one picture does not show from end to end."""
-        spans = zip(self.slicings[0].box(self.start), self.pairing.shape, strict=True)
-        return [axis for axis, (span, size) in enumerate(spans) if span.start or len(span) < size]
+        spans = zip(self.box(self.start), self.pairing.shape, strict=True)
+        return [axis for axis, (span, size) in enumerate(spans) if len(span) < size]
+
+    def box(self, element: Index) -> Box:
+        """A plane that is too large to show whole is shown in pages small enough for one value to be seen."""
+        slicing = self.slicings[0]
+        box = slicing.box(element)
+        if slicing.mode == Mode.IMAGE and any(len(box[axis]) < slicing.shape[axis] for axis in slicing.shown):
+            starts = (max(span.start, at - at % _PAGE_SIDE) for span, at in zip(box, element, strict=True))
+            box = tuple(range(start, span.stop)[:_PAGE_SIDE] for start, span in zip(starts, box, strict=True))
+        return tuple(
+            range(span.start, min(span.stop, size)) for span, size in zip(box, self.pairing.shape, strict=True)
+        )
 
     def planes(self, element: Index, cache: ChunkCache, progress: Progress | None = None) -> Planes:
-        spans = zip(self.slicings[0].box(element), self.pairing.shape, strict=True)
-        box = tuple(range(span.start, min(span.stop, size)) for span, size in spans)
+        box = self.box(element)
         a = Cells.load(self.slicings[0], box, cache, progress)
         b = Cells.load(self.slicings[1], self.pairing.b.moves.source_box(box), cache, progress)
         (_, beyond, change), one_sided = self.pairing.compare(a.stored, b.stored)

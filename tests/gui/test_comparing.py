@@ -53,6 +53,22 @@ def test_two_formats_are_compared_and_the_picture_starts_at_the_largest_differen
     assert "has no node /absent" in dialog.verdict.text()
 
 
+def test_a_difference_deep_in_a_huge_plane_is_shown_where_it_is(app, tmp_path):
+    group, place = zarr.create_group(tmp_path / "s.zarr"), (70_000, 91_234)
+    for name, value in (("a", 5), ("b", 8)):
+        group.create_array(name, shape=(100_000, 100_000), chunks=(512, 512), dtype="u1")[place] = value
+    document = app.open(tmp_path / "s.zarr")
+    app.window.selection.choose([(document, "a"), (document, "b")], None)
+    pictures = compare(app).pictures
+    triptych = pictures.triptych
+    assert triptych.readout.text() == "At [70000, 91234]:  A = 5  ·  B = 8  ·  B − A = +3"
+    assert (triptych.difference.image.selected, list(pictures.steppers)) == (place, [0, 1])
+    triptych.a.image.zoom(50)
+    triptych.a.image.box.sigRangeChangedManually.emit([True, True])
+    rows, columns = (side.visible() for side in triptych.difference.image.sides())
+    assert place[0] in rows and place[1] in columns and len(columns) < 200
+
+
 def test_browsing_opens_the_other_side(app, tmp_path):
     app.open(foreign_store(tmp_path, "zarr3"))
     dialog = compare(app)

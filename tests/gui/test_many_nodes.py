@@ -117,7 +117,7 @@ def test_a_selection_stays_within_one_store(app, path, tmp_path):
     panel = app.window.tree_panel
     panel.filter.setText("units=K*")
     app.settle()
-    assert panel.results.index(20, 1).data() == "foreign.zarr3: units = K"
+    assert panel.results.index(20, 1).data() == "units = K  ·  foreign.zarr3"
     panel.select_all.click()
     app.settle()
     assert app.window.selection.paths == NAMES
