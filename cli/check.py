@@ -1,4 +1,3 @@
-import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -6,14 +5,18 @@ from pathlib import Path
 
 import click
 
-from ..io import ChunkscopeError
+from ..io import ChunkscopeError, ClusterFailed
 from ..io.checks import Finding, Severity, check_store, plan_fix
 from ..io.checks.opening import is_damaged_file, unopenable
 from ..io.checks.reporting import rules_reference, write_chunk_list
 from ..io.checks.rules import RULES
 from ..io.errors import explain, shown_path
+from ..io.remote.url import is_url, without_secrets
+from ..io.shell import quoted
 from ..io.text import counted
+from .cluster import scheduler_option
 from .common import (
+    access_options,
     dry_run_option,
     json_option,
     memory_option,
@@ -31,7 +34,9 @@ deep_option = click.option("--deep", is_flag=True, help="Decode every chunk, not
 @click.command()
 @click.argument("stores", nargs=-1, metavar="STORE…")
 @deep_option
+@scheduler_option
 @json_option
+@access_options
 @click.option("--ignore", multiple=True, metavar="RULE", help="Leave out a rule's findings.")
 @click.option(
     "--chunk-list",
@@ -43,6 +48,7 @@ deep_option = click.option("--deep", is_flag=True, help="Decode every chunk, not
 def check(
     stores: tuple[str, ...],
     deep: bool,
+    scheduler: str | None,
     as_json: bool,
     ignore: tuple[str, ...],
     list_file: Path | None,
@@ -60,17 +66,22 @@ def check(
         raise click.UsageError("Name at least one store.")
     if unknown := set(ignore) - RULES.keys():
         raise click.UsageError(f"There is no rule {min(unknown)!r}. `chunkscope check --rules` lists them.")
+    if scheduler and not deep:
+        raise click.UsageError("Only a deep check runs on a cluster. Add --deep.")
     if list_file and list_file.exists():
         raise click.UsageError(f"{list_file} exists. Give --chunk-list a new name.")
     found: list[tuple[str, Finding]] = []
     failed = False
-    for location in stores:
+    for given in stores:
+        location = _shown(given)
         try:
-            with open_for_reading(location) as store, shown_progress() as progress:
-                findings = check_store(store, deep, progress)
+            with open_for_reading(given) as store, shown_progress() as progress:
+                findings = check_store(store, deep, progress, scheduler)
+        except ClusterFailed:
+            raise
         except (ChunkscopeError, OSError) as error:
             findings = [unopenable(error)]
-            if not is_damaged_file(location):
+            if not is_damaged_file(given):
                 failed = True
                 complain(explain(error))
         findings = [finding for finding in findings if finding.rule not in ignore]
@@ -101,7 +112,7 @@ def fix(store: str, deep: bool, chosen: tuple[str, ...], only: bool, memory: int
     except ChunkscopeError as error:
         if chosen or not is_damaged_file(store):
             raise
-        say_findings(store, [unopenable(error)], deep)
+        say_findings(_shown(store), [unopenable(error)], deep)
         sys.exit(1)
     with opened:
         with shown_progress() as progress:
@@ -112,8 +123,12 @@ def fix(store: str, deep: bool, chosen: tuple[str, ...], only: bool, memory: int
     left = [finding for finding in plan.remaining if finding.is_problem]
     if left:
         say()
-        say_findings(store, left, deep)
+        say_findings(_shown(store), left, deep)
     sys.exit(int(bool(left)))
+
+
+def _shown(location: str) -> str:
+    return without_secrets(location) if is_url(location) else location
 
 
 def say_findings(location: str, findings: Sequence[Finding], deep: bool) -> None:
@@ -128,5 +143,5 @@ def say_findings(location: str, findings: Sequence[Finding], deep: bool) -> None
             more = f" and {len(keys) - _KEYS_SHOWN:,} more (--chunk-list writes them all)" * (len(keys) > _KEYS_SHOWN)
             say(f"    chunks: {' '.join(keys[:_KEYS_SHOWN])}{more}")
         for repair in finding.repairs:
-            how = "fix, if every chunk agrees" if repair.awaits_deep_check else f"fix --apply {shlex.quote(repair.id)}"
+            how = "fix, if every chunk agrees" if repair.awaits_deep_check else f"fix --apply {quoted(repair.id)}"
             say(f"    {'fix' if repair.certain else how}: {repair.summary}")

@@ -17,6 +17,7 @@ from .errors import (
     BadMetadata,
     Cancelled,
     ChunkscopeError,
+    ClusterFailed,
     DamagedChunk,
     NodeNotFound,
     NotAStore,
@@ -26,12 +27,15 @@ from .errors import (
 from .formats.registry import factory_for
 from .nodes import Array, BrokenNode, Group, Node
 from .progress import Progress
+from .remote.errors import RemoteFailure
+from .remote.url import Access
 from .saving.as_copy import save_copy
 from .saving.save import save
 from .spec import ArraySpec
 from .store import Store, open_store
 
 __all__ = [
+    "Access",
     "Array",
     "ArraySpec",
     "BadMetadata",
@@ -39,6 +43,7 @@ __all__ = [
     "Cancelled",
     "Change",
     "ChunkscopeError",
+    "ClusterFailed",
     "Codec",
     "DamagedChunk",
     "DeleteAttribute",
@@ -51,6 +56,7 @@ __all__ = [
     "Reencode",
     "Refusal",
     "Relabel",
+    "RemoteFailure",
     "RenameAttribute",
     "SaveFailed",
     "SetAttribute",

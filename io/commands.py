@@ -1,30 +1,19 @@
-"""Staged changes and conversions as `chunkscope` commands, to paste into a POSIX shell."""
+"""Staged changes and conversions as `chunkscope` commands, to paste into a POSIX shell or, on Windows, PowerShell."""
 
 import itertools
-import os
-import shlex
 from collections.abc import Iterable, Iterator
 
 from .attributes.parsing import known_type
 from .changes import Change, DeleteAttribute, RenameAttribute, SetAttribute
 from .changes.request import Command, EncodingRequest
 from .nodes import Node
+from .remote.url import Location, Url
+from .shell import quoted
 from .store import Store
-from .text import printable
 
 
 def command_line(words: Iterable[str]) -> str:
-    return " ".join(map(_quoted, ("chunkscope", *words)))
-
-
-def _quoted(word: str) -> str:
-    """Control characters are spelled out, so that pasting never sends one to the terminal."""
-    if word.isprintable():
-        return shlex.quote(word)
-    spelled = (
-        c if c.isprintable() and c not in "\\'" else "".join(f"\\x{b:02x}" for b in os.fsencode(c)) for c in word
-    )
-    return f"$'{''.join(spelled)}'"
+    return " ".join(map(quoted, ("chunkscope", *words)))
 
 
 def _node_option(path: str) -> list[str]:
@@ -51,9 +40,10 @@ def _change_lines(preview: Store) -> Iterator[str]:
         else:
             command = _command(change)
         if command:
-            yield command_line([command.verb, str(preview.location), *_node_option(command.node), *command.options])
+            options = [*_node_option(command.node), *command.options, *_access_options(preview.location)]
+            yield command_line([command.verb, str(preview.location), *options])
         else:
-            yield f"# no command can {printable(change.summary)}"
+            yield f"# no command can {quoted(change.summary)}"
 
 
 def _command(change: Change) -> Command | None:
@@ -64,7 +54,14 @@ def _command(change: Change) -> Command | None:
     return getattr(change, "command", None)
 
 
-def conversion_command(node: Node, destination: str, to: str, request: EncodingRequest, memory: str = "") -> str:
-    source, target = str(node.store.location), os.path.abspath(os.path.expanduser(destination))
-    budget = ["--memory", memory] if memory else []
-    return command_line(["convert", source, target, "--to", to, *_node_option(node.path), *request.options(), *budget])
+def conversion_command(
+    node: Node, destination: Location, to: str, request: EncodingRequest, memory: str = "", scheduler: str = ""
+) -> str:
+    source = node.store.location
+    words = ["convert", str(source), str(destination), "--to", to, *_node_option(node.path), *request.options()]
+    words += ["--memory", memory] * bool(memory) + ["--scheduler", scheduler] * bool(scheduler)
+    return command_line([*words, *(_access_options(source) or _access_options(destination))])
+
+
+def _access_options(location: Location) -> list[str]:
+    return location.access.options() if isinstance(location, Url) else []

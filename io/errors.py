@@ -46,6 +46,14 @@ class SaveFailed(ChunkscopeError):
     """A save or revert could not be completed."""
 
 
+class Interrupted(SaveFailed):
+    """A job was stopped from outside. Its finished work is kept, for the same job to go on with."""
+
+
+class ClusterFailed(ChunkscopeError):
+    """A scheduler or a worker is at fault, and not the store."""
+
+
 class Cancelled(ChunkscopeError):
     def __init__(self) -> None:
         super().__init__("Cancelled.")

@@ -1,6 +1,5 @@
 """A conversion being set up: its plan follows each change of the form."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -12,6 +11,7 @@ from ..io.conversion.report import plan_lines
 from ..io.formats.factory import Factory
 from ..io.formats.registry import FACTORIES
 from ..io.progress import Progress
+from ..io.remote.url import Location, is_url
 from ..io.transfer.copy import parse_memory
 from .background import Latest
 from .node_view import NodeView
@@ -26,6 +26,7 @@ class Choices(NamedTuple):
     destination: str
     request: EncodingRequest
     memory: str
+    scheduler: str
 
 
 class ConversionDraft(QObject):
@@ -48,33 +49,40 @@ class ConversionDraft(QObject):
     def suggested_destination(self, whole_store: bool, to: str) -> str:
         location = self.view.document.location
         part = "" if whole_store else "".join(c if c.isalnum() else "-" for c in "-" + self.view.node.name)
-        return str(location.with_name(f"{location.name.partition('.')[0]}{part}-{to}{_SUFFIXES[to]}"))
+        folder = self.view.document.suggested_folder
+        return str(folder / f"{location.name.partition('.')[0]}{part}-{to}{_SUFFIXES[to]}")
 
-    def invalidate(self) -> None:
+    @staticmethod
+    def is_remote(destination: str) -> bool:
+        return is_url(destination)
+
+    def invalidate(self, why: str = "Working out the plan…") -> None:
         self._loader.cancel()
-        self._show(None, ["Working out the plan…"])
+        self._show(None, [why])
 
     def update(self, choices: Choices) -> None:
         node: Node = self.view.node.store.root if choices.whole_store else self.view.node
 
         def work(progress: Progress) -> tuple[Conversion, list[str], int]:
             memory = parse_memory(choices.memory)
-            plan = plan_conversion(node, choices.destination, choices.to, choices.request, progress)
+            plan = plan_conversion(node, choices.destination, choices.to, choices.request, progress, choices.scheduler)
             staged = ["Note: the staged changes are converted along, and stay unsaved in the source."]
             return plan, plan_lines(plan) + staged * bool(node.store.changes), memory
 
         def done(result: tuple[Conversion, list[str], int]) -> None:
             self._memory = result[2]
+            self.command = conversion_command(
+                node, result[0].destination, choices.to, choices.request, choices.memory, choices.scheduler
+            )
             self._show(*result[:2])
 
         self.invalidate()
-        self.command = conversion_command(node, choices.destination, choices.to, choices.request, choices.memory)
         self._loader.request(work, done, lambda why: self._show(None, [why], True))
 
     def stop(self) -> None:
         self._loader.cancel()
 
-    async def run(self) -> Path:
+    async def run(self) -> Location:
         plan, memory = self.plan, self._memory
         assert plan
         with self.view.document.busy():

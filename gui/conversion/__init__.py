@@ -17,7 +17,7 @@ def install(window: "MainWindow") -> None:
             return
         dialog = ConvertDialog(window, window.workspace)
         if await shown(dialog) and (path := await reporting(window, "Cannot convert", dialog.conversion.run())):
-            await window.commands.open([str(path)])
+            await window.commands.open([path])
             window.say(f"Wrote {path}, and read it back.")
 
     menus = window.menus

@@ -34,15 +34,26 @@ class ConvertDialog(QDialog):
             )
         for name, title in FORMAT_TITLES.items():
             self.format.addItem(title, name)
+        described(self.scope, "What to convert", "The whole store, or only the selected node")
+        described(self.format, "Format", "The format to write. The plan lists what must change for it.")
         self.destination, self.memory = QLineEdit(), QLineEdit(placeholderText="1GiB")
-        described(self.destination, "Destination", "A new file or folder. One that exists is never overwritten.")
+        described(
+            self.destination,
+            "Destination",
+            "A new file or folder, or a URL such as s3://bucket/new.zarr. One that exists is never overwritten.",
+        )
         described(self.memory, "Memory budget", "The job stays under this, however large the data")
         self.memory.setMaximumWidth(90)
+        self.scheduler = QLineEdit(placeholderText="None: this machine does the work")
+        described(self.scheduler, "Dask scheduler", "The address of a cluster to do the work, such as tcp://host:8786")
+        self._is_half_typed = False
+        """Half an address may be someone else's, so the plan waits for the rest."""
         fields = QFormLayout()
         fields.addRow("&Convert", self.scope)
         fields.addRow("To &format", self.format)
         fields.addRow("As", row(self.destination, button("Browse…", "Choose where", lambda: spawn(self._browse()))))
         fields.addRow("&Memory", self.memory)
+        fields.addRow("&Dask scheduler", self.scheduler)
 
         self.form, self.trials, self.plan = EncodingForm(self.draft), TrialsView(self.draft), Report("The plan")
         self.form.addTab(self.trials, "Compare codecs")
@@ -59,8 +70,12 @@ class ConvertDialog(QDialog):
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._replan)
         self.conversion.changed.connect(self._show_plan)
-        for signal in (self.destination.textChanged, self.memory.textChanged, self.draft.edited):
-            signal.connect(self._edited)
+        self.memory.textChanged.connect(self._edited)
+        self.draft.edited.connect(self._edited)
+        for field in (self.destination, self.scheduler):
+            field.textEdited.connect(self._address_typed)
+            field.textChanged.connect(self._edited)
+            field.editingFinished.connect(self._address_finished)
         for choice in (self.scope, self.format):
             choice.currentIndexChanged.connect(self._retarget)
         self.finished.connect(self._stop)
@@ -82,16 +97,28 @@ class ConvertDialog(QDialog):
             self.destination.setText(path)
             self.destination.setModified(True)
 
+    def _address_typed(self, text: str) -> None:
+        self._is_half_typed = bool(text) if self.sender() is self.scheduler else self.conversion.is_remote(text)
+        self._edited()
+
+    def _address_finished(self) -> None:
+        if self._is_half_typed:
+            self._is_half_typed = False
+            self._edited()
+
     def _edited(self) -> None:
-        self.conversion.invalidate()
-        self._pause.start()
+        if self._is_half_typed:
+            self._pause.stop()
+            self.conversion.invalidate("Press Enter when the address is complete. It is not contacted before.")
+        else:
+            self.conversion.invalidate()
+            self._pause.start()
 
     def _replan(self) -> None:
         self._pause.stop()
-        texts = self.destination.text().strip(), self.memory.text().strip()
-        self.conversion.update(
-            Choices(self._is_whole, self.format.currentData(), texts[0], self.draft.request(), texts[1])
-        )
+        to, request = self.format.currentData(), self.draft.request()
+        destination, memory, scheduler = (f.text().strip() for f in (self.destination, self.memory, self.scheduler))
+        self.conversion.update(Choices(self._is_whole, to, destination, request, memory, scheduler))
 
     def _show_plan(self) -> None:
         self.plan.say(self.conversion.lines, self.conversion.is_refusal)

@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import paths
-from ..errors import ChunkscopeError, explain
+from ..cluster import runner_at
+from ..engine.work import HERE, Runner
+from ..errors import ChunkscopeError, ClusterFailed, explain
 from ..nodes import Array, BrokenNode, Node
 from ..progress import Progress
+from ..remote.errors import CannotList, RemoteFailure
 from ..store import Store
 from .finding import Finding, Repair, Severity
 from .registry import Fault, Offer, Proof, Rule, Stage
@@ -37,14 +40,14 @@ class _Raised(NamedTuple):
 class Checker:
     """Checks one store and its previews, and reads no array's chunks twice for the same purpose."""
 
-    def __init__(self, top: str = "") -> None:
-        self._top = top
+    def __init__(self, top: str = "", runner: Runner = HERE) -> None:
+        self._top, self._runner = top, runner
         self._scans: Scans = {}
         self._by_node: dict[str, list[Finding]] = {}
 
     def fork(self) -> "Checker":
         """One that starts from what this one knows, for a check that may be abandoned."""
-        forked = Checker(self._top)
+        forked = Checker(self._top, self._runner)
         forked._scans, forked._by_node = self._scans, self._by_node
         return forked
 
@@ -65,16 +68,19 @@ class Checker:
         for node in _nodes(store, self._top):
             progress.check()
             if again is None or node.path in again or node.path not in self._by_node:
-                found[node.path] = _examine(Subject(node, deep, progress, self._scans), 0)[0]
+                found[node.path] = _examine(Subject(node, deep, progress, self._scans, self._runner), 0)[0]
             else:
                 found[node.path] = self._by_node[node.path]
         self._by_node = found
         return self.findings
 
 
-def check_store(store: Store, deep: bool = False, progress: Progress | None = None) -> list[Finding]:
-    """The findings at and below the node that the store was opened at."""
-    return Checker(store.opened_at).check(store, deep, progress)
+def check_store(
+    store: Store, deep: bool = False, progress: Progress | None = None, scheduler: str | None = None
+) -> list[Finding]:
+    """The findings at and below the node that the store was opened at. A Dask cluster can read for a deep check."""
+    with runner_at(scheduler if deep else None) as runner:
+        return Checker(store.opened_at, runner).check(store, deep, progress)
 
 
 def _nodes(store: Store, top: str) -> Iterator[Node]:
@@ -88,7 +94,9 @@ def _nodes(store: Store, top: str) -> Iterator[Node]:
                 pending += reversed([child for child in store.children_of(node.path) if child.record.documents])
             else:
                 pending += reversed(node.children())
-        except ChunkscopeError:
+        except ChunkscopeError as error:
+            if isinstance(error, RemoteFailure) and not isinstance(error, CannotList):
+                raise
             continue  # the group's own rules have met this too, and reported it
 
 
@@ -126,6 +134,11 @@ def _run(stage: Stage, subject: Subject) -> list[_Raised]:
             try:
                 with np.errstate(all="ignore"):  # misread bytes are full of NaN and infinity
                     faults = list(rule.test(subject))
+            except CannotList as error:
+                raised.append(_Raised(RULES["unreadable"], Fault(str(error), [], Severity.NOTE), []))
+                continue
+            except (ClusterFailed, RemoteFailure):
+                raise  # that says nothing about the store
             except (OSError, ChunkscopeError, MemoryError) as error:
                 subject.progress.check()
                 return [_Raised(RULES["unreadable"], Fault(f"It could not be checked: {explain(error)}"), [])]

@@ -1,16 +1,19 @@
 """One pass over an array's chunks: which cannot be read, and what values the others hold."""
 
-import itertools
 import math
-import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ..engine.grid import Index, largest
-from ..engine.pool import WORKERS, for_each
+from ..engine.mapping import ValueMapping
+from ..engine.pool import for_each
+from ..engine.reader import Reader
+from ..engine.work import HERE, Runner, Work
 from ..errors import DamagedChunk, shown_path
 from ..limits import MAX_CHUNK_BYTES
 from ..nodes import Array
 from ..progress import Progress
+from ..transfer.blockwise import in_flight
 from ..transfer.estimate import spread
 from .tally import Tally
 
@@ -20,7 +23,6 @@ _QUICK_BYTES = 2**24
 _SMALL_ARRAY_CHUNKS, _SMALL_ARRAY_BYTES = 64, 2**20
 _LARGEST_QUICK_CHUNK = 2**27
 _MEMORY = 2**30
-_THREADED_CHUNK_BYTES = 2**14
 _CF_NAMES = {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min", "valid_max"}
 
 
@@ -47,11 +49,11 @@ class Scan:
         return f"{count:,} of {whole}"
 
 
-def scan_array(array: Array, deep: bool, follows_cf: bool, progress: Progress) -> Scan:
-    reader, feed = array.stored, array.feed()
+def scan_array(array: Array, deep: bool, follows_cf: bool, progress: Progress, runner: Runner = HERE) -> Scan:
+    reader = array.stored
     grid = reader.source.grid
-    stored = sorted(chunk for chunk, _ in itertools.islice(reader.source.present(), None if deep else QUICK_LISTING))
-    all_listed = deep or len(stored) < QUICK_LISTING
+    found, all_listed = reader.source.survey(None if deep else QUICK_LISTING, progress)
+    stored = sorted(chunk for chunk, _ in found)
     chunk_bytes = max(1, math.prod(largest(grid.chunks)) * reader.dtype.itemsize)
     if chunk_bytes > (MAX_CHUNK_BYTES if deep else _LARGEST_QUICK_CHUNK):
         chosen = []
@@ -63,24 +65,51 @@ def scan_array(array: Array, deep: bool, follows_cf: bool, progress: Progress) -
     is_cf = follows_cf or not _CF_NAMES.isdisjoint(array.attrs) or array.meaning.clock
     if is_cf and array.dtype.kind in "biuf":
         scan.tally = Tally(array)
-    lock = threading.Lock()
 
-    def read(chunk: Index) -> None:
-        try:
-            values = reader.read(grid.box(chunk)).values
-        except DamagedChunk as damage:
-            with lock:
-                if not _is_varlength(array, chunk, damage):
-                    scan.damaged[chunk] = damage.cause
-        else:
-            if scan.tally:
-                scan.tally.add(feed.mapping.convert(values))
-        progress.advance()
+    def note(seen: _Seen) -> None:
+        damaged, tally = seen
+        scan.damaged |= {chunk: cause for chunk, cause in damaged.items() if not _is_varlength(array, chunk, cause)}
+        if scan.tally and tally:
+            scan.tally.merge(tally)
 
     progress.begin(f"Checking {shown_path(array.path)}", len(chosen))
-    threaded = chunk_bytes >= _THREADED_CHUNK_BYTES and not reader.dtype.hasobject
-    for_each(read, chosen, min(WORKERS, _MEMORY // (4 * chunk_bytes)) if threaded else 1)
+    work = _ReadChunks(reader, array.feed().mapping, scan.tally and Tally(array), chunk_bytes)
+    runner.reading(array.store).run(work, chosen, note, progress)
+    scan.damaged = dict(sorted(scan.damaged.items()))
     return scan
+
+
+_Seen = tuple[dict[Index, str], Tally | None]
+"""The damaged chunks among some, and the tally of the others."""
+
+
+class _ReadChunks(Work[_Seen]):
+    """It runs once, since it adds to its tally. Each of a cluster's tasks gets a copy of its own."""
+
+    verb = "check"
+
+    def __init__(self, reader: Reader, mapping: ValueMapping, tally: Tally | None, chunk_bytes: int) -> None:
+        self.reader, self._mapping, self._tally, self.item_bytes = reader, mapping, tally, chunk_bytes
+
+    def run(self, items: Sequence[Index], report: Callable[[_Seen], None], progress: Progress, cores: int) -> None:
+        reader, damaged, tally = self.reader, {}, self._tally
+
+        def read(chunk: Index) -> None:
+            try:
+                values = reader.read(reader.source.grid.box(chunk)).values
+            except DamagedChunk as damage:
+                damaged[chunk] = damage.cause
+            else:
+                if tally:
+                    tally.add(self._mapping.convert(values))
+            progress.advance()
+
+        threads = in_flight(reader) or min(reader.workers, cores)
+        for_each(read, items, min(threads, _MEMORY // (4 * self.item_bytes)))
+        report((damaged, tally))
+
+    def stored_chunks(self, items: Sequence[Index]) -> Sequence[Index]:
+        return items
 
 
 def _sample(stored: list[Index], count: int) -> list[Index]:
@@ -88,9 +117,9 @@ def _sample(stored: list[Index], count: int) -> list[Index]:
     return stored if len(stored) <= count else [*spread(stored[:-1], count - 1), stored[-1]]
 
 
-def _is_varlength(array: Array, chunk: Index, damage: DamagedChunk) -> bool:
+def _is_varlength(array: Array, chunk: Index, cause: str) -> bool:
     """N5's varlength blocks are sound, though they hold no box of values."""
     try:
-        return "varlength" in damage.cause and array.block(chunk) is not None
+        return "varlength" in cause and array.block(chunk) is not None
     except DamagedChunk:
         return False

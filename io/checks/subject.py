@@ -2,15 +2,17 @@
 
 import itertools
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from .. import jsontext
 from ..attributes.value import Attribute
+from ..cached import cached_property
 from ..changes import Change, DeleteAttribute, RenameAttribute, SetAttribute
 from ..changes.files import EditDocument
 from ..changes.repairs import itself
 from ..engine.grid import Index
+from ..engine.shards import ShardedSource
+from ..engine.work import HERE, Runner
 from ..errors import BadMetadata, Refusal
 from ..formats.dialect import Dialect, Document, KeyedAttributes
 from ..formats.n5.metadata import is_dataset
@@ -29,7 +31,8 @@ _ATTRIBUTE_CHANGES = (SetAttribute, DeleteAttribute, RenameAttribute)
 
 
 class Subject:
-    def __init__(self, node: Node, deep: bool, progress: Progress, scans: Scans) -> None:
+    def __init__(self, node: Node, deep: bool, progress: Progress, scans: Scans, runner: Runner = HERE) -> None:
+        self._runner = runner
         self.node, self.deep, self.progress, self._scans = node, deep, progress, scans
         self.store, self.path, self.record = node.store, node.path, node.record
         self.format, self.folder, self.attrs = node.factory.name, node.record.folder, node.attrs
@@ -39,7 +42,7 @@ class Subject:
         """Whether a rule has found a better reading of the bytes, so that the others need not guess too."""
 
     def about(self, node: Node) -> "Subject":
-        return Subject(node, self.deep, self.progress, self._scans)
+        return Subject(node, self.deep, self.progress, self._scans, self._runner)
 
     def after(self, changes: Sequence[Change]) -> "Subject":
         return self.about(self.store.with_more(changes)[self.path])
@@ -120,6 +123,12 @@ class Subject:
 
     def _list(self, limit: int | None) -> list[str]:
         assert self.folder
+        if not self.folder.storage.can_list:
+            if not isinstance(self.node, Array):
+                return []
+            source = self.node.source
+            files = source.shards if isinstance(source, ShardedSource) else source
+            return sorted(files.key(chunk) for chunk, _ in files.survey(limit, self.progress).chunks)
         keys = (key for key, _ in self.folder.storage.files(self.path) if is_chunk_name(key))
         return sorted(itertools.islice(keys, limit))
 
@@ -133,7 +142,7 @@ class Subject:
         key = (self.path, changes, meaning.view, self.follows_cf, *counted)
         known = self._scans.get(key)
         if known is None or (self.deep and not known.is_complete):
-            known = self._scans[key] = scan_array(self.array, self.deep, self.follows_cf, self.progress)
+            known = self._scans[key] = scan_array(self.array, self.deep, self.follows_cf, self.progress, self._runner)
         return known
 
     @cached_property

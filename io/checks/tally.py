@@ -13,7 +13,10 @@ from ..nodes import Array
 _NINES = (999, 9999, 99999, 999999, 9999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 8888, 32767, 32768)
 _HUGE = (1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 9.999e20, 9.96921e36, 3.4e38, 2.0**63)
 _KEPT_VALUES = 4096
+_ENOUGH_VALUES = 16
 _WRAP = 0.85
+
+Steps = tuple[int, int, int]
 
 
 def held(number: Any, dtype: np.dtype) -> Any:
@@ -125,17 +128,28 @@ class Tally:
             rest, low, high = rest[rest != end], None, None
         may_wrap = self._finds_wraps and low is not None and high - low > _WRAP * 2 ** (8 * self.dtype.itemsize)
         steps = self._steps(values, ordinary) if may_wrap else (0, 0, 0)
-        some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < 16 else rest[:0]
+        some = np.unique(rest[:: max(1, rest.size // _KEPT_VALUES)]) if len(self.some) < _ENOUGH_VALUES else rest[:0]
+        self._include(counts, values.size, nans, low, high, some, steps)
+
+    def merge(self, other: "Tally") -> None:
+        """Take in the tally of other chunks of the same array."""
+        some = other.some if len(self.some) < _ENOUGH_VALUES else other.some[:0]
+        steps = (other.wraps, other.long_steps, other.short_steps)
+        self._include(other._counts, other.total, other.nans, other.low, other.high, some, steps)
+
+    def _include(
+        self, counts: Counter[Any], total: int, nans: int, low: Any, high: Any, some: np.ndarray, steps: Steps
+    ) -> None:
         with self._lock:
             self._counts.update(counts)
-            self.total, self.nans = self.total + values.size, self.nans + nans
+            self.total, self.nans = self.total + total, self.nans + nans
             if low is not None and high is not None:
                 self.low, self.high = (low, high) if self.low is None else (min(low, self.low), max(high, self.high))
             self.some = np.union1d(self.some, some)
             self.wraps, self.long_steps = self.wraps + steps[0], self.long_steps + steps[1]
             self.short_steps += steps[2]
 
-    def _steps(self, values: np.ndarray, ordinary: np.ndarray) -> tuple[int, int, int]:
+    def _steps(self, values: np.ndarray, ordinary: np.ndarray) -> Steps:
         """Along the axis on which the values are smoothest."""
         full, found = 2.0 ** (8 * self.dtype.itemsize), []
         known = np.where(ordinary, values.astype("f4"), np.nan)

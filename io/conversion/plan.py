@@ -4,18 +4,18 @@ import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from pathlib import Path
+from functools import partial
 
 import xxhash
 
 from .. import paths
 from ..attributes.rules import netcdf_name_fault
+from ..cached import cached_property
 from ..changes.request import EncodingRequest
 from ..changes.resolving import resolve, share_out
+from ..cluster import runner_at
 from ..conventions.links import companions
 from ..errors import Refusal, shown_path
-from ..formats.detect import local_path
 from ..formats.factory import METADATA_FILES, Factory
 from ..formats.netcdf3.creating import laid_out
 from ..formats.netcdf3.factory import FACTORIES as CLASSIC
@@ -23,7 +23,7 @@ from ..formats.registry import FACTORIES, factory_for
 from ..formats.tree import TreeBackend
 from ..nodes import Array, Node
 from ..progress import Progress
-from ..saving.destination import check_destination
+from ..remote.url import Location, Url
 from ..saving.files import chunk_listing_digest, is_chunk_name
 from ..saving.history import check_whole
 from ..spec import Adjustment
@@ -33,6 +33,7 @@ from ..transfer.copy import DEFAULT_MEMORY
 from ..transfer.estimate import estimated_bytes
 from .creating import write_store
 from .fitting import NewNode, fit_nodes
+from .places import cluster_notes, destination_for, destination_notes
 from .portable import Portable, portable
 
 _SUFFIXES = {".zarr": "zarr3", ".n5": "n5", ".nc": "netcdf4", ".nc4": "netcdf4", ".h5": "netcdf4", ".cdf": "netcdf3"}
@@ -41,11 +42,13 @@ _SUFFIXES = {".zarr": "zarr3", ".n5": "n5", ".nc": "netcdf4", ".nc4": "netcdf4",
 @dataclass
 class Conversion:
     source: Node
-    destination: Path
+    destination: Location
     factory: Factory
     nodes: list[NewNode]
     notes: list[str]
     request: EncodingRequest
+    scheduler: str | None = None
+    """The address of the Dask cluster that does the work."""
 
     @cached_property
     def estimated_bytes(self) -> int:
@@ -66,57 +69,67 @@ class Conversion:
             for node in self.nodes
             if node.record.encoding and node.feed
         ]
-        job = repr((self.source.store.location, self.source.path, before, self.factory.title, arrays, memory))
-        write_store(
-            self.destination,
-            self.nodes,
-            progress or Progress(),
-            memory,
-            source=self.source.store.location,
-            job=xxhash.xxh3_128_hexdigest(job.encode("utf-8", "backslashreplace")),
-            needed_bytes=self._bytes_to_reserve(),
-            last_check=check_source,
-        )
+        job = repr((str(self.source.store.location), self.source.path, before, self.factory.title, arrays, memory))
+        with runner_at(self.scheduler) as runner:
+            write_store(
+                self.destination,
+                self.nodes,
+                progress or Progress(),
+                memory,
+                source=self.source.store,
+                job=xxhash.xxh3_128_hexdigest(job.encode("utf-8", "backslashreplace")),
+                needed_bytes=self._bytes_to_reserve(),
+                last_check=check_source,
+                runner=runner,
+            )
 
     def _bytes_to_reserve(self) -> int:
         """The data is sampled only if it might not fit uncompressed."""
+        if isinstance(self.destination, Url):
+            return 0
         specs = [node.record.encoding.spec for node in self.nodes if node.record.encoding]
         plain, free = sum(spec.nbytes for spec in specs), shutil.disk_usage(self.destination.parent).free
         return plain if 2 * plain < free else self.estimated_bytes
 
     def _source_state(self) -> list[object]:
         location = self.source.store.location
+        if isinstance(location, Url):
+            from ..remote.state import remote_state
+
+            return remote_state(self.source.store.backend, [node.feed.reader.path for node in self.nodes if node.feed])
         if location.is_file():
             return [location.stat().st_size, location.stat().st_mtime_ns]
         folders = (location / node.feed.reader.path for node in self.nodes if node.feed)
         return [chunk_listing_digest(folder) for folder in folders if folder.is_dir()]
 
 
-def format_for(destination: str | os.PathLike[str], source: Store) -> str:
+def format_for(destination: Location, source: Store) -> str:
     """The format that a name suggests. Within one family, as for .zarr, the source's own version stays."""
-    suggested = _SUFFIXES.get(Path(destination).suffix.lower())
+    suggested = _SUFFIXES.get(destination.suffix.lower())
     if suggested is None:
-        raise Refusal(
-            f"The name {Path(destination).name!r} tells no format. Give --to with one of {', '.join(FACTORIES)}."
-        )
-    is_same_family = suggested[:4] == source.format[:4] and Path(destination).suffix.lower() in (".zarr", ".nc")
+        raise Refusal(f"The name {destination.name!r} tells no format. Give --to with one of {', '.join(FACTORIES)}.")
+    is_same_family = suggested[:4] == source.format[:4] and destination.suffix.lower() in (".zarr", ".nc")
     return source.format if is_same_family else suggested
 
 
 def plan_conversion(
     node: Node,
-    destination: str | os.PathLike[str],
+    destination: str | os.PathLike[str] | Url,
     to: str | None = None,
     request: EncodingRequest | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> Conversion:
     """Staged changes are converted along. Raises a Refusal for what the target cannot hold."""
-    target, request = local_path(destination), request or EncodingRequest()
-    check_destination(target, node.store.location)
+    target, request = destination_for(destination, node.store.location), request or EncodingRequest()
     if target.suffix.lower() == ".zip":
         raise Refusal("A zip cannot be written. Convert to a folder, and zip that.")
-    check_whole(node.store.location)
     factory = factory_for(to or format_for(target, node.store))
+    progress = progress or Progress()
+    notes = destination_notes(target, node.store.location, factory)
+    check_whole(node.store.location)
+    if scheduler:
+        notes += cluster_notes(scheduler, (node.store.location, target), factory)
     layout = _layout(node, factory)
     for source in layout:
         if source.problem:
@@ -124,7 +137,6 @@ def plan_conversion(
                 f"{shown_path(source.path)} cannot be read: {source.problem}. "
                 "Mend it first, or convert the other nodes with --node."
             )
-    notes: list[str] = []
     arrays = [source for source in layout if isinstance(source, Array)]
     resolved = resolve(share_out(node, arrays, request, factory, notes), factory, notes, progress)
 
@@ -142,13 +154,18 @@ def plan_conversion(
     else:
         nodes = fitted(factory, notes)
     _carry_other_files(layout, nodes, notes)
+    if caveat := node.store.backend.listing_caveat(source.path for source in layout if not isinstance(source, Array)):
+        notes.append(caveat)
+    for feed in (new.feed for new in nodes if new.feed and new.feed.reader.source.is_remote):
+        progress.begin(f"Listing {shown_path(feed.reader.path)}")
+        feed.survey(progress)
     crosses_n5 = factory.first_axis_is_x != node.factory.first_axis_is_x
     if crosses_n5 and not request.transpose and any(array.ndim > 1 for array in arrays):
         notes.append(
             "The axes keep their order. N5 tools list x first, and Python tools such as z5py and napari list it "
             "last, so you may want --transpose reverse."
         )
-    return Conversion(node, target, factory, nodes, notes, request)
+    return Conversion(node, target, factory, nodes, notes, request, None if factory.is_one_file else scheduler)
 
 
 def _layout(top: Node, factory: Factory) -> dict[Node, str]:
@@ -172,12 +189,9 @@ def _carry_other_files(layout: dict[Node, str], nodes: list[NewNode], notes: lis
     for source, path in layout.items():
         backend = source.store.backend
         if isinstance(backend, TreeBackend):
-            for name, is_folder in backend.storage.entries(source.path) or ():
-                if not (
-                    is_folder
-                    or name in (*METADATA_FILES, ".DS_Store")
-                    or (isinstance(source, Array) and is_chunk_name(name))
-                ):
+            for name in backend.files_in(source.path):
+                is_chunk = isinstance(source, Array) and is_chunk_name(name)
+                if not (is_chunk or name in METADATA_FILES or paths.is_clutter(name)):
                     key = paths.join(source.path, name)
                     by_path[path].other_files[name] = partial(backend.storage.read, key)
                     left.append(key)

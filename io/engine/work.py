@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 from ..progress import Progress
 from .grid import Index
@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 class Work(ABC, Generic[Result]):
     """Items that can be done in any order, anywhere, and more than once."""
 
+    verb: ClassVar[str]
+    """What a cluster's dashboard calls it."""
     reader: Reader
     item_bytes: int
     """About how much one item decodes."""

@@ -102,7 +102,7 @@ def _prepare_node(backend: TreeBackend, edit: Edit, staging: Staging) -> _NodeSa
     if not edit.stored.problem and (problem := files.parsed(node.path, dialect, documents).problem):
         raise Refusal(f"{shown_path(node.path)}: the edited metadata would not be valid: {problem}.")
     if isinstance(node, Array) and (edit.changes_encoding or files.chunk_edits):
-        folder = backend.location / node.path
+        folder = staging.location / node.path
         for name in _ARRAY_FILES:
             if name != dialect.array_file and name not in save.removed and (folder / name).exists():
                 raise Refusal(

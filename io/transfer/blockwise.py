@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..engine.grid import Box, ChunkGrid, Index, largest
-from ..engine.pool import WORKERS
 from ..engine.reader import Reader
 from ..engine.work import Result, Work
 from .coverage import Coverage
@@ -36,7 +35,7 @@ class Blocks:
 
 def in_flight(reader: Reader) -> int:
     """How many reads are worth waiting for at once, where that is not a matter of cores."""
-    return reader.workers if reader.workers > WORKERS else 0
+    return reader.workers if reader.source.is_remote else 0
 
 
 class BlockWork(Work[Result], ABC):

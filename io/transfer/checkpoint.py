@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..engine.grid import Index
 
+LOG_PREFIX = "log-"
+
 
 class Checkpoint:
     """The blocks that are finished, with the digest of their values, so that a job can go on where it stopped.

@@ -1,10 +1,10 @@
 import math
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from .. import dtypes
+from ..cached import cached_property
 from ..engine.grid import Box, ChunkGrid, Index, box_shape
 from ..engine.mapping import ValueMapping
 from ..engine.reader import Allocator, Reader
@@ -27,7 +27,12 @@ class Feed:
 
     @cached_property
     def present(self) -> set[Index]:
-        return {self.mapping.moved(chunk) for chunk, _ in self.reader.source.present()}
+        return self.survey(None)
+
+    def survey(self, progress: Progress | None) -> set[Index]:
+        """Find `present` now, in a way that can be cancelled."""
+        self.present = {self.mapping.moved(chunk) for chunk, _ in self.reader.source.survey(None, progress).chunks}
+        return self.present
 
     @property
     def is_dense(self) -> bool:

@@ -13,6 +13,8 @@ from .writing import Written
 
 
 class ReadBack(BlockWork[Written]):
+    verb = "verify"
+
     def __init__(self, written: Reader, blocks: Blocks, coverage: Coverage) -> None:
         super().__init__(blocks, coverage)
         self.reader = written

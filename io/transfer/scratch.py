@@ -85,6 +85,8 @@ class Scratch:
 class FillScratch(Work[None]):
     """Its items are the passes."""
 
+    verb = "decode"
+
     def __init__(self, feed: Feed, scratch: Scratch, wanted: Set[Index]) -> None:
         self.reader, self._feed, self._scratch, self._wanted = feed.reader, feed, scratch, wanted
         self.item_bytes = math.prod(largest(scratch.passes.chunks)) * feed.element_bytes

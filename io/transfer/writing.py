@@ -21,6 +21,8 @@ Written = tuple[Index, int]
 
 
 class WriteBlocks(BlockWork[Written]):
+    verb = "write"
+
     def __init__(self, feed: Feed, sink: Sink, blocks: Blocks, copies_bytes: bool, scratch: Scratch | None) -> None:
         super().__init__(blocks, feed.coverage)
         self.reader, self._feed, self._sink = feed.reader, feed, sink
