@@ -101,7 +101,7 @@ class TreePanel(QWidget):
         self.filter.textChanged.connect(self._find)
         self.filter.returnPressed.connect(self.select_matches)
         for keys, respond in (("Esc", self.filter.clear), ("Down", self._enter_list)):
-            QShortcut(QKeySequence(keys), self.filter, respond, context=Qt.ShortcutContext.WidgetShortcut)
+            QShortcut(QKeySequence(keys), self.filter, respond).setContext(Qt.ShortcutContext.WidgetShortcut)
         self.results.status_changed.connect(self._show_status)
         selection.changed.connect(self._follow_selection)
         tree.children_loaded.connect(self._children_loaded)

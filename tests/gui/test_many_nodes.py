@@ -123,3 +123,20 @@ def test_a_selection_stays_within_one_store(app, path, tmp_path):
     assert app.window.selection.paths == NAMES
     app.finish(app.workspace.close(first))
     assert [name for _, name in panel.results.locations] == ["tas"]
+
+
+def test_the_keys_of_the_search_field_work_only_there(app, path):
+    panel = app.window.tree_panel
+    app.window.activateWindow()
+    app.qtbot.waitUntil(app.window.isActiveWindow)
+    panel.filter.setText("kelvin")
+    app.settle()
+    panel.filter.setFocus()
+    app.qtbot.keyClick(panel.filter, Qt.Key.Key_Down)
+    assert panel.found.hasFocus()
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_Escape):
+        app.qtbot.keyClick(panel.found, key)
+    assert (app.workspace.path, panel.filter.text()) == ("t02", "kelvin")
+    panel.filter.setFocus()
+    app.qtbot.keyClick(panel.filter, Qt.Key.Key_Escape)
+    assert panel.filter.text() == ""
