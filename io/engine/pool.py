@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,47 +31,54 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
             work(item)
         return
 
-    pending, lock = iter(items), threading.Lock()
-    failures: list[BaseException] = []
-    waiters: list[threading.Thread] = []
-
-    def add_waiter() -> None:
-        if waits and len(waiters) < workers:
-            waiter = threading.Thread(target=copy_context().run, args=(drain,), name="chunkscope-wait", daemon=True)
-            waiter.start()
-            waiters.append(waiter)
-
-    def drain() -> None:
-        _thread.busy, _thread.is_waiter = True, waits
-        try:
-            while not failures:
-                with lock:
-                    item = next(pending)
-                    add_waiter()  # one for each item taken, so that a short list starts few
-                work(item)
-        except StopIteration:
-            pass
-        except BaseException as error:
-            failures.append(error)
-        finally:
-            _thread.busy = False
-
+    crew = _Crew(work, iter(items), workers if waits else 0)
     if waits:
         try:
-            with lock:
-                add_waiter()
-            for waiter in waiters:
+            with crew.lock:
+                crew.add_waiter()
+            for waiter in crew.waiters:
                 waiter.join()
         except KeyboardInterrupt as interrupt:
-            failures.insert(0, interrupt)
+            crew.failures.insert(0, interrupt)
     else:
-        helpers = [_pool.submit(copy_context().run, drain) for _ in range(workers - 1)]
-        drain()
+        helpers = [_pool.submit(copy_context().run, crew.drain) for _ in range(workers - 1)]
+        crew.drain()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-    if failures:
-        raise failures[0]
+    if crew.failures:
+        raise crew.failures[0]
+
+
+class _Crew(Generic[Item]):
+    """A class, since closures that call each other would keep the work's buffers until the next collection."""
+
+    def __init__(self, work: Callable[[Item], object], pending: Iterator[Item], most_waiters: int) -> None:
+        self._work, self._pending, self._most_waiters = work, pending, most_waiters
+        self.lock = threading.Lock()
+        self.failures: list[BaseException] = []
+        self.waiters: list[threading.Thread] = []
+
+    def add_waiter(self) -> None:
+        if len(self.waiters) < self._most_waiters:
+            waiter = threading.Thread(target=copy_context().run, args=(self.drain,), daemon=True)
+            waiter.start()
+            self.waiters.append(waiter)
+
+    def drain(self) -> None:
+        _thread.busy, _thread.is_waiter = True, self._most_waiters > 0
+        try:
+            while not self.failures:
+                with self.lock:
+                    item = next(self._pending)
+                    self.add_waiter()  # one for each item taken, so that a short list starts few
+                self._work(item)
+        except StopIteration:
+            pass
+        except BaseException as error:
+            self.failures.append(error)
+        finally:
+            _thread.busy = False
 
 
 def mapped(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> list[Result]:
