@@ -44,7 +44,7 @@ class DataCommands:
     async def fix_contrast(self, _: Slicing) -> None:
         colouring, channel, loaded = self._model.colouring, self._model.channel, self._model.loaded
         levels = colouring.levels(channel, loaded) if loaded and channel in loaded.frames else (0, 1)
-        now = " to ".join(f"{10**end if colouring.look.is_log else end:.7g}" for end in levels)
+        now = " to ".join(f"{10 ** min(end, 308) if loaded and loaded.look.is_log else end:.7g}" for end in levels)
         question = "The values at the two ends of the colours:"
         await self._ask("Fixed Contrast", question, now, lambda text: colouring.fix_typed(channel, text))
 

@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter
 from ...model.frame import Frame, Levels
 from ...model.slicing import Slicing
 from ...model.viewer.colouring import Layer
-from ...model.viewer.patch import Viewport
+from ...model.viewer.patch import MOST_OBLONG, Viewport
 from ...model.vocabulary import Axis
 from .. import theme
 from .histogram import Histogram
@@ -15,8 +15,6 @@ from .overlays import area_of, paint_frame, paint_grid, paint_scale_bar
 from .plotting import CellPlot, pg
 from .rendering import COLOUR_MAPS, Side, colour_map, covers, paint_layers, ramp
 
-# Past this, square cells would leave a sliver.
-_MOST_OBLONG = 6
 _OVERVIEW_SIDE, _OVERVIEW_LEAST_SIDE = 120, 28
 _SMALLEST_VIEW = 0.5
 
@@ -74,7 +72,7 @@ class ImageView(CellPlot):
         if framing != self._framing:
             self._framing, ratio = framing, _cell_ratio(upward, across)
             oblong = ratio * len(seen[1]) / len(seen[0])
-            self.box.setAspectLocked(1 / _MOST_OBLONG <= oblong <= _MOST_OBLONG, ratio)
+            self.box.setAspectLocked(1 / MOST_OBLONG <= oblong <= MOST_OBLONG, ratio)
             self.look_at(*seen)
 
     def show_pictures(self, pictures: Sequence[Sequence[Layer]], current: Layer) -> None:

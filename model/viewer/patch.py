@@ -19,6 +19,8 @@ _MOST_CELLS_OPENED = 2**24
 _MOST_CHUNKS, _MOST_REMOTE_CHUNKS = 2**16, 2**12
 # A level is fine enough while its cells are no larger than this many pixels.
 _COARSEST_CELL = 1.5
+MOST_OBLONG = 6
+"""Past this, square cells would leave a sliver."""
 
 
 class Viewport(NamedTuple):
@@ -30,7 +32,9 @@ class Viewport(NamedTuple):
 
     @classmethod
     def fitting(cls, rows: range, columns: range, pixels: tuple[int, int]) -> "Viewport":
-        return cls(rows, columns, (len(rows) / max(1, pixels[0]), len(columns) / max(1, pixels[1])))
+        down, along = len(rows) / pixels[0], len(columns) / pixels[1]
+        has_square_cells = 1 / MOST_OBLONG <= len(columns) / len(rows) <= MOST_OBLONG
+        return cls(rows, columns, (max(down, along),) * 2 if has_square_cells else (down, along))
 
     def around(self, cell: tuple[int, int], sizes: Sequence[int]) -> "Viewport":
         """Moved, along each side where the cell is out of view, to have it in the middle."""
