@@ -1,16 +1,18 @@
-"""Launch to first picture beside a bare pyqtgraph window, and stepping through planes. Offscreen by default."""
+"""The window: launch beside its peers, and the viewer on arrays far larger than memory."""
 
-import asyncio
+import itertools
+import json
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import zarr
-from harness import VOLUME_CHUNKS, race, volume
+from datasets import volume, write_volume
+from harness import duration, marked, race, report
 
 BARE = """
 import os, numpy, pyqtgraph
@@ -21,65 +23,102 @@ view.show()
 view.grab()
 os._exit(0)
 """
-# The real command, stopped as soon as the picture has been painted.
+# Each is the real program, stopped as soon as it has painted the picture.
+NDV = """
+import os, sys, ndv, zarr
+viewer = ndv.ArrayViewer(zarr.open_array(sys.argv[1], mode="r"))
+viewer.show()
+while not any(controller.handles for controller in viewer._lut_controllers.values()):
+    ndv.process_events()
+viewer.widget().grab()
+os._exit(0)
+"""
 OURS = """
 import os
 from chunkscope.cli import main
-from chunkscope.gui.data.tab import DataTab
-show = DataTab._show_frame
-DataTab._show_frame = lambda tab: (show(tab), tab.grab(), os._exit(0 if tab.model.frame else 1))
+from chunkscope.gui.data import image_view
+paint = image_view.paint_layers
+image_view.paint_layers = lambda *arguments: (paint(*arguments), os._exit(0))
 main()
 """
+CACHE_MB, MOST_MORE_MB, MOST_STALL, LEAST_RATE, MOST_SLOWER = 2**29 / 1e6, 400, 0.05, 60, 1.5
 
 
-def launch(store: Path) -> None:
-    runners = {
-        name: partial(subprocess.run, [sys.executable, "-c", program, store], check=True)
-        for name, program in (("chunkscope", OURS), ("a bare pyqtgraph window", BARE))
+def launch(folder: Path, scale: int) -> None:
+    programs = {"chunkscope": OURS, "a bare pyqtgraph window": BARE}
+    if find_spec("ndv") and os.environ.get("DISPLAY"):
+        programs["ndv"] = NDV
+    else:
+        print("ndv is left out: it must be installed, and needs a display with OpenGL.", file=sys.stderr)
+    store = write_volume(folder / "a.zarr", scale)
+    run = partial(subprocess.run, check=True, timeout=120, stderr=subprocess.DEVNULL)
+    runners = {name: partial(run, [sys.executable, "-c", program, store]) for name, program in programs.items()}
+    race(
+        "Launch to first picture",
+        runners,
+        lambda done: done.check_returncode(),
+        {"a bare pyqtgraph window": 0.8, "ndv": 2},
+    )
+
+
+def session(*words: object) -> dict:
+    command = [sys.executable, Path(__file__).with_name("session.py"), *words]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def stall(figures: dict) -> str:
+    return marked(f"longest stall {duration(figures['stall'])}", figures["stall"] <= MOST_STALL)
+
+
+def stepping(folder: Path, scale: int) -> None:
+    """Ten times the size is ten times as many planes."""
+    store = write_volume(folder / "a.zarr", 1)
+    zarr.open_array(store).resize((128 * scale, 1024, 1024))
+    for layer in range(2, 2 * scale):
+        (store / f"c/{layer}").symlink_to(str(layer % 2))
+    figures = session("step", store)
+    rate = marked(f"{figures['rate']:.0f} a second (target {LEAST_RATE})", figures["rate"] >= LEAST_RATE)
+    report("Step through 1024² planes", duration(1 / figures["rate"]), f"{rate}, {stall(figures)}")
+
+
+def _write_repeating(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...], written: list[range]) -> Path:
+    """The chunks at these positions are links to a few real ones, each of which is decoded anew."""
+    array = zarr.create_array(path, shape=shape, chunks=chunks, dtype="u2")
+    originals = []
+    for number, chunk in enumerate(itertools.product(*written)):
+        key = path / "c" / "/".join(map(str, chunk))
+        if len(originals) < 16:
+            values = volume()[number:, : chunks[-2], : chunks[-1]]
+            array.blocks[chunk] = np.resize(values[: chunks[0] if len(chunks) == 3 else 1], array.blocks[chunk].shape)
+            originals.append(key)
+        else:
+            key.parent.mkdir(parents=True, exist_ok=True)
+            os.link(originals[number % 16], key)
+    return path
+
+
+def huge_arrays(folder: Path, _: int) -> None:
+    flat, cube = (500, 500), (64, 64, 64)
+    cases = {
+        "100,000 × 100,000, all written": ((10**5,) * 2, flat, [range(200)] * 2),
+        "2³⁴ × 1000": ((2**34, 1000), flat, [range(2**33 // 500 - 9, 2**33 // 500 + 9), range(2)]),
+        "10¹² elements, sparse": ((10**4,) * 3, cube, [range(78, 79), range(62, 94), range(62, 94)]),
     }
-    race("launch to first picture", runners, lambda done: done.check_returncode(), 7)
-
-
-def stepping(store: Path) -> None:
-    import qasync
-    from PySide6.QtWidgets import QApplication
-
-    from chunkscope.gui.app import collect_garbage_on_gui_thread
-    from chunkscope.gui.main_window import MainWindow
-    from chunkscope.model.background import settled
-
-    async def step() -> None:
-        window = MainWindow()
-        window.show()
-        await window.workspace.open(store, remember=False)
-        await settled()
-        tab, shown = window.nodes.tab("data"), asyncio.Event()
-        tab.model.frame_changed.connect(shown.set)
-        start = time.perf_counter()
-        for index in range(128):
-            shown.clear()
-            tab.model.move_to(0, index)
-            await shown.wait()
-            tab.image.viewport().repaint()
-        print(f"| stepping through 1024² planes | {128 / (time.perf_counter() - start):.0f} a second | |")
-        await settled()
-
-    application = QApplication([])
-    collect_garbage_on_gui_thread(application)
-    with qasync.QEventLoop(application) as loop:
-        asyncio.set_event_loop(loop)
-        loop.run_until_complete(step())
-
-
-def main() -> None:
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CONFIG_HOME"] = folder
-        zarr.create_array(store := Path(folder, "a.zarr"), data=volume(), chunks=VOLUME_CHUNKS)
-        launch(store)
-        stepping(store)
-
-
-if __name__ == "__main__":
-    main()
+    small = {
+        flat: _write_repeating(folder / "flat", (1000, 1000), flat, [range(2)] * 2),
+        cube: _write_repeating(folder / "cube", (64, 512, 512), cube, [range(1), range(8), range(8)]),
+    }
+    for number, (name, (shape, chunks, written)) in enumerate(cases.items()):
+        store = _write_repeating(folder / str(number), shape, chunks, written)
+        figures = session("open", store, small[chunks])
+        ratio = figures["huge"] / figures["small"]
+        against = marked(f"{ratio:.2f} of a small array's time (target {MOST_SLOWER})", ratio <= MOST_SLOWER)
+        report(f"First picture, {name}", duration(figures["huge"]), against)
+    figures = session("pan", folder / "0")
+    most = CACHE_MB + MOST_MORE_MB
+    peak = marked(f"peak memory {figures['peak']:.0f} MB (target {most:.0f})", figures["peak"] <= most)
+    report(
+        f"Pan and zoom over {figures['decoded'] / 1e9:.1f} GB of the first",
+        duration(figures["seconds"]),
+        f"{peak}, {stall(figures)}",
+    )

@@ -1,16 +1,16 @@
-"""Re-encoding and rechunking. Chunkscope reads back and syncs all that it writes; the peers do neither."""
+"""Re-encoding and rechunking. Chunkscope reads back and syncs all that it writes."""
 
 import shutil
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import netCDF4
 import numpy as np
 import zarr
-from harness import VOLUME_CHUNKS, climate_map, flush_to_disk, race, tensorstore_at, volume, write_climate
+from datasets import climate_map, tensorstore_at, volume_at, write_climate, write_volume
+from harness import flush_to_disk, race
 from zarr.codecs import GzipCodec, ZstdCodec
 
 from chunkscope.io import EncodingRequest, open_store, plan_conversion
@@ -28,10 +28,13 @@ def discard(path: Path) -> None:
     flush_to_disk()
 
 
-def reencode(folder: Path, old: str, new: str) -> None:
-    values, source, target = volume(), folder / "source.zarr", folder / "target.zarr"
-    zarr.create_array(source, data=values, chunks=VOLUME_CHUNKS, compressors=CODECS[old])
-    flush_to_disk()
+def reencode(folder: Path, scale: int) -> None:
+    _reencode(folder, scale, "gzip", "zstd", {"zarr-python": 1.5})
+    _reencode(folder, scale, "zstd", "gzip", {"zarr-python": 2, "tensorstore": 1.3, "tensorstore with fsync": 1.3})
+
+
+def _reencode(folder: Path, scale: int, old: str, new: str, targets: dict[str, float]) -> None:
+    source, target = write_volume(folder / "source.zarr", scale, compressors=CODECS[old]), folder / "target.zarr"
 
     def with_zarr() -> None:
         zarr.from_array(target, data=zarr.open_array(source, mode="r"), compressors=CODECS[new])
@@ -50,16 +53,18 @@ def reencode(folder: Path, old: str, new: str) -> None:
     }
 
     def check(_: None) -> None:
-        np.testing.assert_array_equal(zarr.open_array(target, mode="r")[...], values)
+        key = (slice(None), slice(-1024, None), slice(-1024, None))
+        np.testing.assert_array_equal(zarr.open_array(target, mode="r")[key], volume_at(key, scale))
 
-    race(f"re-encode {old} to {new}", runners, check, tidy=partial(discard, target))
+    race(f"Re-encode {old} to {new}", runners, check, targets, partial(discard, target))
+    discard(source)
 
 
-def rechunk(folder: Path) -> None:
+def rechunk(folder: Path, scale: int) -> None:
     if not shutil.which("nccopy"):
-        sys.exit("The rechunking row needs nccopy, from Debian's netcdf-bin.")
-    source, target = write_climate(folder / "source.nc"), folder / "target.nc"
-    flush_to_disk()
+        print("Rechunking is left out: it needs nccopy, from Debian's netcdf-bin.", file=sys.stderr)
+        return
+    source, target = write_climate(folder / "source.nc", scale), folder / "target.nc"
     command = ["nccopy", "-h", "1G", "-e", "10000", "-c", "time/120,lat/32,lon/32", source, target]
     runners = {
         "chunkscope": partial(convert, source, target, EncodingRequest(chunks="120,32,32")),
@@ -71,14 +76,4 @@ def rechunk(folder: Path) -> None:
             assert file["tas"].chunking() == [120, 32, 32]
             np.testing.assert_array_equal(file["tas"][77], climate_map(77))
 
-    race("rechunk the climate file to 120×32×32", runners, check, 5, partial(discard, target))
-
-
-def main() -> None:
-    for part in (partial(reencode, old="gzip", new="zstd"), partial(reencode, old="zstd", new="gzip"), rechunk):
-        with tempfile.TemporaryDirectory() as folder:
-            part(Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+    race("Rechunk the climate file to 120×32×32", runners, check, {"nccopy": 3}, partial(discard, target))

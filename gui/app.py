@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import TracebackType
 
 import qasync
@@ -23,6 +23,17 @@ from .main_window import MainWindow
 def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot: str | None) -> None:
     """Show the window until it is closed or, with `screenshot`, until it has loaded and been saved."""
     _choose_platform(screenshot)
+    with started(remember_layout=not screenshot) as (loop, window):
+        if screenshot:
+            loop.run_until_complete(_take_screenshot(window, stores, node, tab, screenshot))
+        else:
+            sys.excepthook = lambda *error: _report(window, *error)
+            signal.signal(signal.SIGINT, lambda *_: window.close())
+            loop.run_until_complete(_until_closed(window, stores, node, tab))
+
+
+@contextmanager
+def started(remember_layout: bool) -> Iterator[tuple[asyncio.AbstractEventLoop, MainWindow]]:
     qInstallMessageHandler(_print_qt_message)
     application = QApplication(["chunkscope"])
     application.setApplicationName("chunkscope")
@@ -31,16 +42,15 @@ def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot
     loop = qasync.QEventLoop(application)
     asyncio.set_event_loop(loop)
     collect_garbage_on_gui_thread(application)
-    window = MainWindow(remember_layout=not screenshot)
+    # One repaint takes the GIL back hundreds of times, and by default waits 5 ms for a busy worker at each.
+    sys.setswitchinterval(0.0002)
+    window = MainWindow(remember_layout=remember_layout)
     window.show()
-    with loop, ExitStack() as leaving:
-        leaving.callback(window.hide)  # while its widgets can still answer, which they cannot once Python shuts down
-        if screenshot:
-            loop.run_until_complete(_take_screenshot(window, stores, node, tab, screenshot))
-        else:
-            sys.excepthook = lambda *error: _report(window, *error)
-            signal.signal(signal.SIGINT, lambda *_: window.close())
-            loop.run_until_complete(_until_closed(window, stores, node, tab))
+    with loop:
+        try:
+            yield loop, window
+        finally:
+            window.hide()  # while its widgets can still answer, which they cannot once Python shuts down
 
 
 def _choose_platform(screenshot: str | None) -> None:

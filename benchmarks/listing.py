@@ -1,0 +1,97 @@
+"""Learning what a store holds: its arrays, and the sizes of its chunks."""
+
+import itertools
+import shutil
+from functools import partial
+from pathlib import Path
+
+import h5py
+import netCDF4
+import numpy as np
+import zarr
+from harness import flush_to_disk, race
+
+from chunkscope.io import Array, open_store
+from chunkscope.io.layout.census import take_census
+from chunkscope.io.layout.stored import Layout
+
+
+def our_arrays(path: Path) -> list[tuple]:
+    with open_store(path) as store:
+        return [(node.shape, node.attrs["units"]) for node in store.walk() if isinstance(node, Array)]
+
+
+def walk(folder: Path, scale: int) -> None:
+    path = folder / "many.zarr"
+    zarr.create_group(path).create_group("0").create_array("0", shape=(9, 9), dtype="u2", attributes={"units": "K"})
+    for number in range(1, 100):
+        shutil.copytree(path / "0/0", path / f"0/{number}")
+    for number in range(1, 100 * scale):
+        shutil.copytree(path / "0", path / str(number))
+    flush_to_disk()
+
+    def with_zarr() -> list[tuple]:
+        members = zarr.open_group(path, mode="r").members(max_depth=None)
+        return [(node.shape, node.attrs["units"]) for _, node in members if isinstance(node, zarr.Array)]
+
+    runners = {"chunkscope": partial(our_arrays, path), "zarr-python": with_zarr}
+    check = partial(np.testing.assert_equal, desired=[((9, 9), "K")] * 10_000 * scale)
+    race(f"Walk {10_000 * scale:,} arrays", runners, check, {"zarr-python": 10})
+
+
+def variables(folder: Path, scale: int) -> None:
+    def with_netcdf4() -> list[tuple]:
+        with netCDF4.Dataset(path) as file:
+            return [(variable.shape, variable.units) for variable in file.variables.values()]
+
+    def with_h5py() -> list[tuple]:
+        """With each dimension's name, which the others give too."""
+        with h5py.File(path) as file:
+            found = (dataset for dataset in file.values() if not dataset.is_scale)
+            return [(d.shape, d.attrs["units"].decode()) for d in found if all(axis[0].name for axis in d.dims)]
+
+    for kind, name in (("NETCDF4", "netCDF-4"), ("NETCDF3_64BIT_OFFSET", "classic netCDF")):
+        path, count = folder / kind, 5000 * scale
+        _write_variables(path, kind, count)
+        runners = {"chunkscope": partial(our_arrays, path), "netCDF4": with_netcdf4}
+        runners |= {"h5py": with_h5py} if kind == "NETCDF4" else {}
+        race(
+            f"List {count:,} variables, {name}",
+            runners,
+            partial(np.testing.assert_equal, desired=[((9, 9), "K")] * count),
+        )
+
+
+def _write_variables(path: Path, kind: str, count: int) -> None:
+    """netCDF-C takes minutes to add so many one by one, so Chunkscope writes them."""
+    from chunkscope.io import ArraySpec
+    from chunkscope.io.conversion.creating import create_store, new_array
+
+    values = np.zeros((9, 9), "i2")
+    names = ((f"y{number // 1000}", f"x{number // 1000}") for number in range(count))
+    specs = (ArraySpec(values.shape, values.dtype, dimension_names=pair) for pair in names)
+    nodes = [new_array(f"v{number}", values, spec, {"units": "K"}) for number, spec in enumerate(specs)]
+    create_store(path, "netcdf4" if kind == "NETCDF4" else "netcdf3", nodes)
+
+
+def chunk_sizes(folder: Path, scale: int) -> None:
+    """Neither side reads a chunk, so the files need only have sizes."""
+    path, counts, total = folder / "many.zarr", (10 * scale, 100, 100), 0
+    zarr.create_array(path, shape=tuple(8 * count for count in counts), chunks=(8, 8, 8), dtype="uint16")
+    for plane, row in itertools.product(*map(range, counts[:2])):
+        (path / f"c/{plane}/{row}").mkdir(parents=True)
+        for column in range(counts[2]):
+            with open(path / f"c/{plane}/{row}/{column}", "wb") as file:
+                total += file.truncate(1 + (plane + 3 * row + 7 * column) % 200)
+    flush_to_disk()
+
+    def with_chunkscope() -> int:
+        with open_store(path) as store:
+            return take_census(Layout(store[""])).stored_bytes
+
+    def with_zarr() -> int:
+        return zarr.open_array(path, mode="r").nbytes_stored() - (path / "zarr.json").stat().st_size
+
+    runners = {"chunkscope": with_chunkscope, "zarr-python": with_zarr}
+    check = partial(np.testing.assert_equal, desired=total)
+    race(f"Sizes of {100_000 * scale:,} chunks", runners, check, {"zarr-python": 20})
