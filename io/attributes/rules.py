@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -131,6 +132,8 @@ class NetcdfRules(AttributeRules):
             return Attribute("string", items[0] if len(items) == 1 else items)
         if not all(isinstance(item, int | float) and not isinstance(item, bool) for item in items):
             raise Refusal(f"{self._title} holds only text and flat lists of numbers; store it as text")
+        if any(isinstance(item, int) and abs(item) > sys.float_info.max for item in items):
+            raise Refusal("it holds a number that is too large for any netCDF type; store it as text")
         if any(isinstance(item, float) for item in items) or not items:
             return Attribute.from_numbers(np.array(items, "float64"))
         for kind in ("int32", "int64", "uint64"):

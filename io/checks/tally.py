@@ -1,5 +1,6 @@
 """What the rules about values need to know of an array's numbers, gathered chunk by chunk."""
 
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -64,7 +65,12 @@ def numbers_of(value: Any) -> list[Any]:
     """An attribute's value as a list of numbers. Empty if it is anything else."""
     items = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     items = items if isinstance(items, list) else [items]
-    return items if all(type(item) in (int, float) for item in items) else []
+    return items if all(map(_is_number, items)) else []
+
+
+def _is_number(value: Any) -> bool:
+    """JSON also has whole numbers that no float can hold."""
+    return isinstance(value, float) or (type(value) is int and abs(value) <= sys.float_info.max)
 
 
 class Tally:

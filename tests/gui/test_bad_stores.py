@@ -23,7 +23,15 @@ from chunkscope.io import ChunkscopeError, DeleteAttribute
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="these stores need POSIX names and links")
 ONE_OF_EACH_KIND = (
     *("gzip", "image png", "text count", "chunk size", "chunk file size", "element size", "metadata nesting"),
-    *("huge and empty", "shard entry", "n5 varlength", "zip deflate", "classic records", "classic dimension"),
+    *(
+        "huge and empty",
+        "shard entry",
+        "n5 varlength",
+        "zip deflate",
+        "classic records",
+        "classic list",
+        "classic dimension",
+    ),
     *("hdf5 text lengths", "hdf5 chunk size", "hdf5 soft loops", "link to itself", "links to each other"),
 )
 
@@ -43,10 +51,15 @@ def pages(app):
 @pytest.mark.parametrize("name", CASES if os.environ.get("CHUNKSCOPE_ALL_BAD_STORES") else ONE_OF_EACH_KIND)
 def test_every_tab_loads_a_bad_store(app, tmp_path, name):
     (folder := tmp_path / "store").mkdir()
-    try:
-        document = app.open(CASES[name].make(folder))
-    except ChunkscopeError as error:
-        assert CASES[name].said in str(error)
+
+    async def opened():
+        try:
+            return await app.workspace.open(CASES[name].make(folder))
+        except ChunkscopeError as error:
+            return error
+
+    if isinstance(document := app.finish(opened()), ChunkscopeError):
+        assert CASES[name].said in str(document)
         return
     app.select(next((node.path for node in document.store.root.children()), ""))
     for _ in pages(app):

@@ -11,7 +11,10 @@ FINDS = {
         V2 | {"dtype": "c", "fill_value": []},
     ),
     "zarr3": documents(V3 | {"data_type": codec("numpy.datetime64", unit="s"), "fill_value": [[""], [""]]}),
-    "tree": documents({"a/.zarray": V2, "a/.zattrs": {"scale_factor": 2, "missing_value": 10**400}}),
+    "tree": documents(
+        {"a/.zarray": V2, "a/.zattrs": {"scale_factor": 2, "missing_value": 10**400}},
+        {".zgroup": {}, ".zattrs": {"a": [10**400, 0.5]}},
+    ),
     "classic": [classic(2, name="\0")],
 }
 

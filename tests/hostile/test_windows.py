@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fuzzing import classic
 
 from chunkscope.io import EncodingRequest, Refusal, SetAttribute, open_store, paths, plan_recoding, save
 from chunkscope.io.shell import quoted
@@ -71,6 +72,18 @@ def test_a_store_still_reads_after_a_swap_that_failed(tmp_path, windows):
         with pytest.raises(Exception, match="in use"):
             save(store.with_changes([SetAttribute("tas", "units", "C")]))
         np.testing.assert_array_equal(store["tas"][...], VALUES)
+
+
+def test_names_that_differ_only_in_case_never_share_a_folder(tmp_path, run, monkeypatch):
+    def mkdir(path, *given, real=Path.mkdir, **options):
+        if path.name in ("X", "x") and (other := path.with_name(path.name.swapcase())).exists():
+            return path.symlink_to(other)
+        return real(path, *given, **options)
+
+    (tmp_path / "file.nc").write_bytes(classic(1, "X"))
+    monkeypatch.setattr(Path, "mkdir", mkdir)
+    assert "ignores case" in run("convert", tmp_path / "file.nc", tmp_path / "out.zarr", status=2).output
+    assert [path.name for path in tmp_path.iterdir()] == ["file.nc"]
 
 
 def test_a_lock_that_hdf5_holds_is_respected(tmp_path, windows):
