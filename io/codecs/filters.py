@@ -39,6 +39,7 @@ IMAGE_CODECS = {
         *("jpegls", "jpegxl", "jpegxr", "lerc", "lz4", "lzma", "lzw", "packbits", "png", "webp", "zlib", "zstd"),
     )
 }
+_WIDEST_NUMBER = 16
 
 
 def _library_codec(codec: Codec) -> Any:
@@ -146,7 +147,8 @@ class ArrayFilter(ArrayStage):
 
     def decode(self, values: np.ndarray, form: Form) -> np.ndarray:
         wide, narrow = self.inner.types(form.dtype)
-        flat = self.inner.decode(np.ascontiguousarray(values, narrow), form.count * form.dtype.itemsize)
+        room = AtMost(form.count * max(form.dtype.itemsize, _WIDEST_NUMBER))  # the filter may name another type
+        flat = self.inner.decode(np.ascontiguousarray(values, narrow), room)
         return np.frombuffer(as_bytes(flat), wide).reshape(form.shape)
 
     def encode(self, values: np.ndarray) -> np.ndarray:

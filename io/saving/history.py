@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from .. import paths
 from ..errors import Refusal, SaveFailed, explain
 from ..formats.tree import HISTORY_SUFFIX
 from ..remote.url import Location
@@ -101,6 +102,10 @@ class History:
                 "Run `chunkscope revert` to make the store whole" if self.is_interrupted else "The store is unchanged"
             )
             raise SaveFailed(f"Cannot write to {self.location} or beside it ({explain(error)}). {outcome}.") from error
+        finally:
+            if paths.IS_WINDOWS:  # where the lock's file can go only once it is released
+                with contextlib.suppress(OSError):
+                    self.folder.rmdir()
 
     def _make_folder(self) -> None:
         if not self.folder.exists():
