@@ -12,6 +12,7 @@ from ..changes.files import EditDocument
 from ..changes.repairs import itself
 from ..engine.grid import Index
 from ..engine.shards import ShardedSource
+from ..engine.source import REMOTE_GLANCE
 from ..engine.work import HERE, Runner
 from ..errors import BadMetadata, Refusal
 from ..formats.dialect import Dialect, Document, KeyedAttributes
@@ -113,24 +114,27 @@ class Subject:
 
     def chunk_keys(self, all_of_them: bool = False) -> list[str]:
         """Every file that is named like a chunk, under any key encoding. A quick check lists only so many."""
-        if all_of_them and not self.deep and len(self._listing) >= QUICK_LISTING:
-            return self._list(None)
-        return self._listing
+        keys, is_complete = self._listing
+        return self._list(None)[0] if all_of_them and not is_complete else keys
 
     @cached_property
-    def _listing(self) -> list[str]:
-        return self._list(None if self.deep else QUICK_LISTING)
+    def _listing(self) -> tuple[list[str], bool]:
+        assert self.folder
+        return self._list(None if self.deep else REMOTE_GLANCE if self.folder.storage.is_remote else QUICK_LISTING)
 
-    def _list(self, limit: int | None) -> list[str]:
+    def _list(self, limit: int | None) -> tuple[list[str], bool]:
+        """The keys, and whether they are all."""
         assert self.folder
         if not self.folder.storage.can_list:
             if not isinstance(self.node, Array):
-                return []
+                return [], True
             source = self.node.source
             files = source.shards if isinstance(source, ShardedSource) else source
-            return sorted(files.key(chunk) for chunk, _ in files.survey(limit, self.progress).chunks)
+            chunks, is_complete = files.survey(limit, self.progress)
+            return sorted(files.key(chunk) for chunk, _ in chunks), is_complete
         keys = (key for key, _ in self.folder.storage.files(self.path) if is_chunk_name(key))
-        return sorted(itertools.islice(keys, limit))
+        found = sorted(itertools.islice(keys, limit))
+        return found, len(found) != limit
 
     @cached_property
     def scan(self) -> Scan:
@@ -186,7 +190,9 @@ class Subject:
         """A variable that was never written, or that is only there to carry attributes."""
         if not self.is_readable or (self.folder and self.array.name in self.array.dimension_names):
             return False  # zarr does not store a coordinate that is only 0
-        if not self.scan.stored or (self.array.ndim == 0 and "grid_mapping_name" in self.attrs):
+        if (not self.scan.stored and self.scan.is_complete) or (
+            self.array.ndim == 0 and "grid_mapping_name" in self.attrs
+        ):
             return True
         tally, fill = self.scan.tally, self.array.spec.fill
         if not (self.scan.is_complete and tally) or self.scan.damaged:

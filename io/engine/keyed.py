@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .. import paths
-from ..errors import Refusal, shown_path
+from ..errors import shown_path
 from ..progress import Progress
+from ..remote.errors import RemoteFailure
 from ..storage import Storage
 from .grid import ChunkGrid, Index
 from .pool import REQUESTS, for_each
@@ -91,7 +92,7 @@ class KeyedSource(ChunkSource):
     def to_probe(self, count: int) -> Iterator[Index]:
         """So many chunks, spread evenly from the first to the last."""
         if count > MAX_PROBED_KEYS:
-            raise Refusal(
+            raise RemoteFailure(
                 f"{shown_path(self._folder)} has {count:,} keys, and the server does not list which exist. That is "
                 f"past the limit of {MAX_PROBED_KEYS:,} to ask for one by one. Open it by its bucket's URL."
             )
