@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from .errors import NodeNotFound
 
@@ -66,3 +66,8 @@ def is_file_name(name: str) -> bool:
 def is_clutter(key: str) -> bool:
     """Whether it is something that Finder or Explorer leaves in folders and archives."""
     return name(key).startswith("._") or not _CLUTTER.isdisjoint(key.split("/"))
+
+
+def names_towards(group: str, nodes: Iterable[str]) -> set[str]:
+    """The group's members that are, or lead to, any of the nodes."""
+    return {relative(node, group).partition("/")[0] for node in nodes if is_within(node, group)} - {""}

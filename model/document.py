@@ -135,10 +135,13 @@ class Document(QObject):
             await self._reopen(())
         return f"Reverted the save of {reverted.time}."
 
-    async def reload(self, location: Location | None = None) -> None:
-        """Read the store again, perhaps with other access, and lay the staged changes over what is there now."""
+    async def reload(self, like: Store | None = None) -> None:
+        """Read the store again, and lay the staged changes over what is there now.
+
+        `like` is another opening of it, whose access and known nodes are taken over.
+        """
         with self.busy():
-            await self._reopen(self.preview.changes, location)
+            await self._reopen(self.preview.changes, like)
 
     async def saves(self) -> tuple[list[str], int]:
         """A line for each save, newest first, and the space that they hold."""
@@ -158,9 +161,12 @@ class Document(QObject):
         self.is_closed = True
         await off_thread(self.store.close)
 
-    async def _reopen(self, changes: Sequence[Change], location: Location | None = None) -> None:
+    async def _reopen(self, changes: Sequence[Change], like: Store | None = None) -> None:
+        like = like or self.store
+
         def open_again() -> tuple[Opened, Store]:
-            opened = Opened.at(location or self.location)
+            opened = Opened.at(like.location)
+            opened.store.backend.known_paths = self.store.backend.known_paths | like.backend.known_paths
             try:
                 return opened, opened.store.with_changes(changes)
             except RemoteFailure:

@@ -77,18 +77,18 @@ class Workspace(QObject):
             opened, first = await off_thread(lambda: progress.run(load))
         finally:
             progress.cancel()  # in case the user has given up
-        found = opened.store.location
+        found, known = opened.store.location, opened.store.backend.known_paths
         document = next((d for d in self.documents if is_same_place(d.location, found)), None)
         if document:
             await off_thread(opened.store.close)
-            if document.location != found:
-                await document.reload(found)
+            if document.location != found or not known <= document.store.backend.known_paths:
+                await document.reload(opened.store)
         else:
             document = Document(opened, self.jobs, self)
             document.head_start = _head_start(first)
             self._adopt(document)
         if remember:
-            self.recent.add(document.location)
+            self.recent.add(found / min(known) if known else found)
         self.select(document, first.path)
         return document
 

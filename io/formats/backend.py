@@ -17,6 +17,8 @@ class Backend(ABC):
     location: Location
     factory: Factory
     read_only_reason: str | None = None
+    known_paths: frozenset[str] = frozenset()
+    """Nodes that were opened by their own URLs, on a server that does not list them."""
 
     @abstractmethod
     def record(self, path: str) -> Record | None:

@@ -151,7 +151,8 @@ class _Search:
         is_node = not asked or self._is_marked or (not self._is_file and backend.record(asked))
         if not (is_node or self._is_file):
             raise self._no_node(root)
-        backend.known_path = asked if is_node else paths.parent(asked)
+        if (known := asked if is_node else paths.parent(asked)) and not storage.can_list:
+            backend.known_paths = frozenset([known])
         return backend, asked
 
     def _no_node(self, root: str) -> NodeNotFound:

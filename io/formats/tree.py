@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import jsontext, paths
+from ..cached import cached_property
 from ..engine.pool import REQUESTS, mapped
 from ..engine.source import Source
 from ..errors import BadMetadata, explain, shown_path
@@ -83,8 +84,6 @@ class TreeBackend(Backend):
         self.location, self.storage, self.dialects = location, storage, dialects
         self.factory = dialects[0].factory
         self.read_only_reason = read_only
-        self.known_path = ""
-        """A node that is known to exist, even if the server does not list it."""
 
     @cached_property
     def _unlisted(self) -> "UnlistedNodes":
@@ -142,7 +141,7 @@ class TreeBackend(Backend):
             return self.storage.entries(path) is not None
         if self.storage.can_list:
             return next(self.storage.files(path), None) is not None
-        return paths.is_within(self.known_path, path) or self._unlisted.is_implied(path)
+        return any(paths.is_within(known, path) for known in self.known_paths) or self._unlisted.is_implied(path)
 
     def children(self, path: str) -> list[Record]:
         names = [
@@ -160,10 +159,9 @@ class TreeBackend(Backend):
     def _folders_in(self, path: str) -> Iterable[str]:
         if self.storage.can_list:
             return [entry.name for entry in self.storage.entries(path) or () if entry.is_folder]
-        is_on_the_way = path != self.known_path and paths.is_within(self.known_path, path)
-        if not is_on_the_way:
+        known = paths.names_towards(path, self.known_paths)
+        if not known:
             self._require_listed(path)
-        known = {paths.relative(self.known_path, path).partition("/")[0]} if is_on_the_way else set()
         return self._unlisted.members(path).names | known
 
     def is_listed(self, path: str) -> bool:

@@ -59,7 +59,7 @@ class UnlistedNodes:
 
     def _named_in(self, path: str, groups: Iterator[str] | tuple[str, ...]) -> set[str]:
         named = (paths.join(group, below) for group in groups for below in self._named(group).below)
-        return {paths.relative(node, path).partition("/")[0] for node in named if paths.is_within(node, path)} - {""}
+        return paths.names_towards(path, named)
 
     def _find_members(self, path: str) -> Members:
         line = (path, *paths.ancestors(path))

@@ -100,6 +100,17 @@ def test_choosing_403_as_missing_keeps_the_store_and_its_staged_changes(app, web
     assert (document.preview["tas"][0, 0, 0], document.preview["tas"].attrs["long_name"]) == (0, "edited")
 
 
+def test_arrays_opened_by_their_own_urls_stay_in_a_store_that_cannot_be_listed(app, web):
+    path = foreign_store(web.folder, "zarr2")
+    (path / ".zmetadata").unlink()
+    for inside in ("", "/tas", "/time"):
+        document = app.open(f"{web.url}/{path.name}{inside}")
+    app.finish(document.reload())
+    assert app.workspace.documents == [document]
+    assert [node.path for node in document.store.root.children()] == ["tas", "time"]
+    assert app.workspace.recent.locations[0] == f"{web.url}/{path.name}/time"
+
+
 def test_save_asks_for_a_copy(app, web, tmp_path):
     document = app.open(f"{web.url}/{foreign_store(web.folder, 'netcdf4').name}")
     document.stage([SetAttribute("tas", "long_name", "edited")])
