@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import zarr
-from harness import VOLUME_CHUNKS, race, volume
+from datasets import VOLUME_CHUNKS, volume
+from harness import race
 
 from chunkscope.io import open_store
 from chunkscope.io.engine.pool import REQUESTS
