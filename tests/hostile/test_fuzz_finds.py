@@ -8,11 +8,13 @@ FINDS = {
         V2 | {"dtype": "<M8[s]", "fill_value": [[-1], [-1]]},
         V2 | {"dtype": "|O", "filters": [{"id": "vlen-array", "dtype": '|i": 0, O'}]},
         V2 | {"dtype": [["a", "<2i", [7]], ["", "S3"]], "fill_value": "AAAAAAAAAA=="},
+        V2 | {"dtype": "M", "fill_value": None},
         V2 | {"dtype": "c", "fill_value": []},
     ),
     "zarr3": documents(V3 | {"data_type": codec("numpy.datetime64", unit="s"), "fill_value": [[""], [""]]}),
     "tree": documents(
         {"a/.zarray": V2, "a/.zattrs": {"scale_factor": 2, "missing_value": 10**400}},
+        {".zgroup": {}, ".zattrs": {"a": 10**400, "_nczarr_attr": {"types": {"a": "<f4"}}}},
         {".zgroup": {}, ".zattrs": {"a": [10**400, 0.5]}},
     ),
     "classic": [classic(2, name="\0")],

@@ -50,7 +50,7 @@ def _holds(kind: str, value: object) -> bool:
     items = value if isinstance(value, list) else [value]
     if "int" in kind:
         return all(type(item) is int and np.iinfo(kind).min <= item <= np.iinfo(kind).max for item in items)
-    return all(isinstance(item, int | float) for item in items)
+    return all(isinstance(item, float) or (isinstance(item, int) and abs(item) < 2**128) for item in items)
 
 
 def _nczarr_types(attributes: Document) -> Document:
