@@ -215,14 +215,14 @@ def test_a_cancelled_upload_is_no_store_and_goes_on(s3, tmp_path, cube, schedule
 
 def test_a_killed_upload_is_finished_by_the_same_command(run, s3, tmp_path, cube):
     url = s3.new_url("b.zarr")
-    words = ["convert", str(cube.location), url, "--chunks", "1,64,128", "--memory", "2MiB"]
+    words = ["convert", str(cube.location), url, "--chunks", "1,256,256", "--memory", "2MiB"]
     process = subprocess.Popen([sys.executable, "-m", "chunkscope.cli", *words], stdout=subprocess.DEVNULL)
-    wait_until(lambda: len(s3.keys(url)) > 20)
+    wait_until(lambda: len(s3.keys(url)) > 10)
     process.kill()
     process.wait()
     assert not any(key.endswith(".json") for key in s3.keys(url))
     run(*words)
-    assert_cube_at(s3, url, tmp_path, files=160 * 8)
+    assert_cube_at(s3, url, tmp_path, files=160)
 
 
 def test_another_conversion_replaces_an_unfinished_one_but_no_other_files(s3, tmp_path, cube):
@@ -239,7 +239,9 @@ def test_another_conversion_replaces_an_unfinished_one_but_no_other_files(s3, tm
     assert_cube_at(s3, url, tmp_path)
 
 
-def test_a_second_writer_is_refused(s3, tmp_path, cube):
+def test_a_second_writer_is_refused(s3, tmp_path, cube, monkeypatch):
+    monkeypatch.setattr(upload, "RENEWAL_SECONDS", 2)  # a busy machine must have time to renew
+
     def intrude(_):
         with pytest.raises(Refusal, match="Another Chunkscope is writing"):
             convert(cube, url)

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+from clusters import dask_cluster, wait_until
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -33,6 +34,32 @@ def test_the_dialog_shows_the_plan_and_then_converts(app, tmp_path):
     app.settle()
     assert app.workspace.document.name == "foreign-n5.n5"
     np.testing.assert_array_equal(read_elsewhere(tmp_path / "foreign-n5.n5", "n5")[0], VALUES.T)
+
+
+def test_the_dialog_converts_into_a_bucket_on_a_cluster(app, s3, tmp_path):
+    app.open(foreign_store(tmp_path, "netcdf4"))
+    with dask_cluster(tmp_path) as workers:
+        workers.add()
+        next(action for action in app.window.menus.tools.actions() if action.iconText().startswith("Convert")).trigger()
+        dialog, url = app.dialog(ConvertDialog), s3.new_url("b.zarr")
+        for field, text in ((dialog.destination, url), (dialog.scheduler, workers.address)):
+            field.selectAll()
+            app.qtbot.keyClicks(field, text)
+            dialog.memory.setText(dialog.memory.text() or "64MiB")
+            app.qtbot.wait(400)
+            assert (dialog.plan.toPlainText()[:11], dialog.convert.isEnabled()) == ("Press Enter", False)
+            app.qtbot.keyClick(field, Qt.Key.Key_Return)
+            plan = planned(app, dialog)
+        assert f"The cluster at {workers.address} does the work, with 1 worker." in plan
+        dialog.copy.click()
+        assert (
+            QApplication.clipboard().text().endswith(f"{url} --to zarr3 --memory 64MiB --scheduler {workers.address}")
+        )
+        dialog.convert.click()
+        # Waiting inside Qt would keep the GIL from the scheduler, which runs in this process.
+        wait_until(lambda: QApplication.processEvents() or str(app.workspace.document.location) == url)
+        assert workers.tasks_run()["chunkscope-write"]
+    np.testing.assert_array_equal(read_elsewhere(s3.download(url, tmp_path / "b"), "zarr3")[0], VALUES)
 
 
 def test_a_trial_is_adopted_with_one_click_and_gives_its_ratio(app, tmp_path, samples):
