@@ -4,6 +4,7 @@ import itertools
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from operator import add, floordiv, mul
 from typing import NamedTuple
 
 Index = tuple[int, ...]
@@ -17,7 +18,7 @@ def whole(shape: tuple[int, ...]) -> Box:
 
 
 def box_shape(box: Box) -> tuple[int, ...]:
-    return tuple(len(span) for span in box)
+    return tuple(map(len, box))
 
 
 def box_size(box: Box) -> int:
@@ -73,9 +74,13 @@ class ChunkGrid:
         return position * size if isinstance(size, int) else (self._edges[axis] or [0])[position]
 
     def chunk_of(self, element: Index) -> Index:
+        if self._regular is not None:
+            return tuple(map(floordiv, element, self._regular))
         return tuple(self.position(axis, at) for axis, at in enumerate(element))
 
     def origin(self, chunk: Index) -> Index:
+        if self._regular is not None:
+            return tuple(map(mul, chunk, self._regular))
         return tuple(self.start(axis, position) for axis, position in enumerate(chunk))
 
     def extent(self, chunk: Index) -> tuple[int, ...]:
@@ -86,6 +91,9 @@ class ChunkGrid:
 
     def box(self, chunk: Index) -> Box:
         """The elements of the array that the chunk holds."""
+        if self._regular is not None:  # a job asks several times for each chunk, so the loops are left to C
+            starts = self.origin(chunk)
+            return tuple(map(range, starts, map(min, map(add, starts, self._regular), self.shape)))
         return tuple(
             range(self.start(axis, at), min(self.start(axis, at + 1), self.shape[axis]))
             for axis, at in enumerate(chunk)
@@ -98,6 +106,9 @@ class ChunkGrid:
         return itertools.product(*map(range, self.counts))
 
     def touching(self, box: Box) -> Iterator[Index]:
+        if self._regular is not None and all(span and span.step == 1 for span in box):
+            sides = zip(box, self._regular, strict=False)
+            return itertools.product(*[range(span[0] // side, span[-1] // side + 1) for span, side in sides])
         return (piece.chunk for piece in self.split(box))
 
     def split(self, box: Box) -> Iterator[Piece]:

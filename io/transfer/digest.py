@@ -13,6 +13,8 @@ def values_digest(values: np.ndarray, chunk: Index = ()) -> int:
     digest = xxhash.xxh3_64(repr(chunk).encode())
     if values.dtype.hasobject:
         digest.update(repr(_spelled(values)).encode())
+    elif values.dtype.kind in "iuf" and values.dtype.isnative and values.flags.c_contiguous:
+        digest.update(values.data)
     else:
         digest.update(as_bytes(values.astype(dtypes.native(dtypes.packed(values.dtype)), copy=False)))
     return digest.intdigest()

@@ -64,8 +64,9 @@ class WriteBlocks(BlockWork[Written]):
             def write(chunk: Index, part: Box = part, values: np.ndarray | None = values) -> None:
                 chunk_box = grid.box(chunk)
                 if not self._is_gap(chunk_box):
-                    slices = box_slices(chunk_box, part)[: self._feed.rank]
-                    piece = None if values is None else values[(*slices, ...)]
+                    piece = values
+                    if values is not None and chunk_box != part:
+                        piece = values[(*box_slices(chunk_box, part)[: self._feed.rank], ...)]
                     digests.append(values_digest(self._write_chunk(chunk, chunk_box, piece), chunk))
                 progress.advance(box_size(chunk_box))
 

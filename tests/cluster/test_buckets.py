@@ -12,7 +12,6 @@ import pytest
 import tensorstore
 import xarray
 import zarr
-from clusters import Midway, dask_cluster, wait_until
 
 from chunkscope.io import (
     Access,
@@ -31,6 +30,7 @@ from chunkscope.io.cluster import runner
 from chunkscope.io.remote.bucket import Bucket
 from chunkscope.io.remote.url import Url
 from chunkscope.io.saving import upload
+from clusters import Midway, dask_cluster, wait_until
 from support import FORMATS, VALUES, contents, foreign_store, read_elsewhere
 
 CUBE = np.random.default_rng(0).integers(0, 999, (160, 256, 256), "int32")

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zarr
-from clusters import LOOPBACK, Midway, wait_until
 
 import chunkscope.io
 from chunkscope.io import Cancelled, ClusterFailed, EncodingRequest, SaveFailed, open_store, plan_conversion
@@ -18,6 +17,7 @@ from chunkscope.io.checks import check_store
 from chunkscope.io.cluster import connection
 from chunkscope.io.engine.outlet import SharedOutlet
 from chunkscope.io.saving.destination import open_gate
+from clusters import LOOPBACK, Midway, wait_until
 from support import VALUES, contents, foreign_store, read_elsewhere
 
 CUBE = np.random.default_rng(0).integers(0, 999, (96, 256, 256), "int32")

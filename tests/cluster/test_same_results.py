@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import xarray
 import zarr
-from clusters import Midway
 
 from chunkscope.io import DamagedChunk, EncodingRequest, open_store, plan_conversion, plan_recoding
 from chunkscope.io.checks import check_store, plan_fix
 from chunkscope.io.engine.reader import Reader
+from clusters import Midway
 from support import FORMATS, VALUES, contents, foreign_store, netcdf4_with_every_type, read_elsewhere
 
 

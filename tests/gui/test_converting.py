@@ -1,12 +1,12 @@
 import shutil
 
 import numpy as np
-from clusters import dask_cluster, wait_until
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from chunkscope.gui.conversion.dialog import ConvertDialog
 from chunkscope.io import open_store
+from clusters import dask_cluster, wait_until
 from support import VALUES, foreign_store, read_elsewhere
 
 
