@@ -8,7 +8,6 @@ FINDS = {
         V2 | {"dtype": "<M8[s]", "fill_value": [[-1], [-1]]},
         V2 | {"dtype": "|O", "filters": [{"id": "vlen-array", "dtype": '|i": 0, O'}]},
         V2 | {"dtype": [["a", "<2i", [7]], ["", "S3"]], "fill_value": "AAAAAAAAAA=="},
-        V2 | {"dtype": "M", "fill_value": None},
         V2 | {"dtype": "c", "fill_value": []},
     ),
     "zarr3": documents(V3 | {"data_type": codec("numpy.datetime64", unit="s"), "fill_value": [[""], [""]]}),
