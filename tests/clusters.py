@@ -7,11 +7,14 @@ import sys
 import time
 from contextlib import contextmanager
 
+import numpy as np
 from distributed import Client, LocalCluster
 
 from chunkscope.io import Progress
+from servers import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
+CUBE = np.random.default_rng(0).integers(0, 999, (96, 256, 256), "int32")
+"""Enough for a job to be caught in the middle."""
 
 
 class Workers:

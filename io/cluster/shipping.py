@@ -9,6 +9,7 @@ import io
 import pickle
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from types import MethodType
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..engine.reader import Reader
 from ..engine.source import Source
 from ..errors import ChunkscopeError
 from ..formats.tree import TreeBackend
+from ..nodes import Array
 from ..remote.bucket import Bucket
 from ..remote.connection import Connection
 from ..remote.url import Location
@@ -81,6 +83,8 @@ class _Packer(cloudpickle.Pickler):
             return _new_lock, (kind is _REENTRANT_LOCK,)
         if kind is _CACHED and isinstance(obj.__wrapped__, MethodType):
             return _cached, (obj.__wrapped__, obj.cache_parameters()["maxsize"])
+        if kind is Array:  # a staged repair may consult its array's description, which needs no store
+            return Array, (None, replace(obj.record, open_source=None, folder=None)), {"meaning": obj.meaning}
         if kind is Once:  # without what it holds
             return Once, (obj._load, obj._capacity, obj._weight)
         if isinstance(obj, ChunkscopeError):  # their constructors take other things than they keep

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import tensorstore
 import xarray
-import zarr
 
 from chunkscope.io import (
     Access,
@@ -30,10 +29,9 @@ from chunkscope.io.cluster import runner
 from chunkscope.io.remote.bucket import Bucket
 from chunkscope.io.remote.url import Url
 from chunkscope.io.saving import upload
-from clusters import Midway, dask_cluster, wait_until
+from clusters import CUBE, Midway, dask_cluster, wait_until
 from support import FORMATS, VALUES, contents, foreign_store, read_elsewhere
 
-CUBE = np.random.default_rng(0).integers(0, 999, (160, 256, 256), "int32")
 SHARDED = EncodingRequest(chunks="1,128,128", shards="2,256,256")
 
 
@@ -50,14 +48,6 @@ def scheduler(request):
     return None if request.param == "here" else request.getfixturevalue("cloud").address
 
 
-@pytest.fixture(scope="module")
-def cube(tmp_path_factory):
-    path = tmp_path_factory.mktemp("cube") / "a.zarr"
-    zarr.create_array(path, name="v", data=CUBE, chunks=(1, 256, 256), dimension_names=["z", "y", "x"])
-    with open_store(path) as store:
-        yield store
-
-
 @pytest.fixture(autouse=True)
 def _short_claims(monkeypatch):
     monkeypatch.setattr(upload, "RENEWAL_SECONDS", 0.4)
@@ -71,7 +61,7 @@ def convert(store, url, progress=None, scheduler=None, request=SHARDED, memory=2
     plan_conversion(store.root, url, None, request, scheduler=scheduler).run(progress, memory)
 
 
-def assert_cube_at(s3, url, folder, files=80):
+def assert_cube_at(s3, url, folder, files=48):
     np.testing.assert_array_equal(read_elsewhere(s3.download(url, folder), "zarr3", "v")[0], CUBE)
     assert len(s3.keys(url)) == files + 2
 
@@ -155,7 +145,7 @@ def test_a_shard_larger_than_memory_goes_up_in_parts(s3, tmp_path, cube):
     assert_cube_at(s3, url, tmp_path, files=1)
     spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(tmp_path / "v")}}
     np.testing.assert_array_equal(tensorstore.open(spec).result().read().result(), CUBE)
-    index = np.frombuffer((tmp_path / "v/c/0/0/0").read_bytes()[-320 * 16 - 4 : -4], "<u8")
+    index = np.frombuffer((tmp_path / "v/c/0/0/0").read_bytes()[-192 * 16 - 4 : -4], "<u8")
     assert (np.diff(index[::2].astype("i8")) > 0).all()  # so that a second try writes the same bytes
 
 
@@ -222,7 +212,7 @@ def test_a_killed_upload_is_finished_by_the_same_command(run, s3, tmp_path, cube
     process.wait()
     assert not any(key.endswith(".json") for key in s3.keys(url))
     run(*words)
-    assert_cube_at(s3, url, tmp_path, files=160)
+    assert_cube_at(s3, url, tmp_path, files=96)
 
 
 def test_another_conversion_replaces_an_unfinished_one_but_no_other_files(s3, tmp_path, cube):

@@ -12,24 +12,15 @@ import pytest
 import zarr
 
 import chunkscope.io
-from chunkscope.io import Cancelled, ClusterFailed, EncodingRequest, SaveFailed, open_store, plan_conversion
+from chunkscope.io import Cancelled, ClusterFailed, EncodingRequest, SaveFailed, plan_conversion
 from chunkscope.io.checks import check_store
 from chunkscope.io.cluster import connection
 from chunkscope.io.engine.outlet import SharedOutlet
 from chunkscope.io.saving.destination import open_gate
-from clusters import LOOPBACK, Midway, wait_until
+from clusters import CUBE, LOOPBACK, Midway, wait_until
 from support import VALUES, contents, foreign_store, read_elsewhere
 
-CUBE = np.random.default_rng(0).integers(0, 999, (96, 256, 256), "int32")
 SHARDED = EncodingRequest(["gzip:6"], chunks="2,64,64", shards="2,256,256")
-
-
-@pytest.fixture(scope="module")
-def cube(tmp_path_factory):
-    path = tmp_path_factory.mktemp("cube") / "a.zarr"
-    zarr.create_array(path, name="v", data=CUBE, chunks=(1, 256, 256), dimension_names=["z", "y", "x"])
-    with open_store(path) as store:
-        yield store
 
 
 def convert(store, target, workers, progress):

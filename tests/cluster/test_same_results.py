@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray
@@ -91,6 +92,17 @@ def test_staged_repairs_reach_the_workers(cluster, samples, tmp_path):
             plan_conversion(array, target := tmp_path / array.name, "zarr3", scheduler=cluster.address).run()
             inside = array.name if (target / array.name).exists() else ""
             np.testing.assert_array_equal(read_elsewhere(target, "zarr3", inside)[0], array[...])
+
+
+def test_a_repair_that_consults_its_open_file_reaches_the_workers(cluster, tmp_path):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        time = file.createVariable("time", "f8", (file.createDimension("time", 3),))
+        time[:], time.units = [0, 1, 2], "months since 2004-01-01"
+    with open_store(tmp_path / "a.nc") as store:
+        repairs = [repair for finding in check_store(store, True) for repair in finding.repairs]
+        preview = store.with_changes(next(r for r in repairs if "days" in r.summary).changes)
+        plan_conversion(preview.root, tmp_path / "b.zarr", scheduler=cluster.address).run()
+    assert read_elsewhere(tmp_path / "b.zarr", "zarr3", "time")[0].tolist() == [0, 31, 60]
 
 
 def test_netcdf_has_one_writer(run, cluster, tmp_path):
