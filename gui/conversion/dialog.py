@@ -129,6 +129,7 @@ class ConvertDialog(QDialog):
         QApplication.clipboard().setText(self.conversion.command)
 
     def _stop(self) -> None:
+        self._is_half_typed = False
         self._pause.stop()
         self.conversion.stop()
         self.trials.model.clear()

@@ -31,6 +31,7 @@ from ..store import Store
 from ..text import shortened
 from ..transfer.copy import DEFAULT_MEMORY
 from ..transfer.estimate import estimated_bytes
+from ..transfer.feed import Feed
 from .creating import write_store
 from .fitting import NewNode, fit_nodes
 from .places import cluster_notes, destination_for, destination_notes
@@ -64,12 +65,13 @@ class Conversion:
             if self._source_state() != before:
                 raise Refusal(f"Another program wrote to {self.source.store.location} meanwhile. Try again later.")
 
+        store = self.source.store
         arrays = [
-            (node.record.encoding.spec, node.feed.mapping.description)
+            (node.record.path, node.record.encoding.spec, node.feed.mapping.description, _reading(store, node.feed))
             for node in self.nodes
             if node.record.encoding and node.feed
         ]
-        job = repr((str(self.source.store.location), self.source.path, before, self.factory.title, arrays, memory))
+        job = repr((str(store.location), self.source.path, before, self.factory.title, arrays, memory))
         with runner_at(self.scheduler) as runner:
             write_store(
                 self.destination,
@@ -101,6 +103,13 @@ class Conversion:
             return [location.stat().st_size, location.stat().st_mtime_ns]
         folders = (location / node.feed.reader.path for node in self.nodes if node.feed)
         return [chunk_listing_digest(folder) for folder in folders if folder.is_dir()]
+
+
+def _reading(store: Store, feed: Feed) -> object:
+    """How a source's bytes are understood. A relabel or a repair changes that, though no chunk changes."""
+    array = store.array(feed.reader.path)
+    repairs = [change.summary for change in store.changes_at(array.path)]
+    return array.stored_encoding.spec, getattr(array.stored_encoding, "document", None), repairs
 
 
 def format_for(destination: Location, source: Store) -> str:

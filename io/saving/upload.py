@@ -74,10 +74,14 @@ def _earlier_claim(bucket: Bucket) -> _Claim | None:
     is_taken = next(bucket.storage.files(""), None) is not None
     claim = _claim_in(bucket) if is_taken else None
     if claim:
-        is_taken = any(bucket.get(name) is not None for name in _DEFINING_FILES)
+        is_taken = _has_root(bucket)
     if is_taken or (bucket.url.path and bucket.is_object()):
         raise _exists(bucket.url)
     return claim
+
+
+def _has_root(bucket: Bucket) -> bool:
+    return any(bucket.get(name) is not None for name in _DEFINING_FILES)
 
 
 def _exists(target: Url) -> Refusal:
@@ -164,6 +168,8 @@ class Upload:
 
         progress.begin("Writing the metadata")
         _require_claim(self.bucket, self._claim.writer)
+        if _has_root(self.bucket):
+            raise _exists(self.bucket.url)
         for _, keys in itertools.groupby(sorted(self._claim.files, key=stage), stage):
             for_each(send, keys, IN_FLIGHT)
 
@@ -219,8 +225,9 @@ class Upload:
         self._note(replace(self._claim, job="", writer=""), False)
         if self._is_shared:
             _wait_for_writers(Progress())
-        _delete(self.bucket, list(filter(self._claim.owns, self.bucket.keys())))
-        self.bucket.delete([_CLAIM_KEY])
+        if not _has_root(self.bucket):  # else the chunks may be those of a store that was made meanwhile
+            _delete(self.bucket, list(filter(self._claim.owns, self.bucket.keys())))
+        self.finish()
 
     def _note(self, claim: _Claim, with_checkpoints: bool) -> None:
         _require_claim(self.bucket, self._claim.writer)

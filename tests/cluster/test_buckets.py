@@ -241,6 +241,19 @@ def test_a_second_writer_is_refused(s3, tmp_path, cube, monkeypatch):
     assert_cube_at(s3, url, tmp_path)
 
 
+def test_a_store_made_meanwhile_is_neither_overwritten_nor_removed(s3, tmp_path):
+    url = s3.new_url("b.zarr")
+    theirs = {".zgroup": b'{"zarr_format":2}', "tas/0.0.0": b"theirs"}
+
+    def intrude(_):
+        for key, data in theirs.items():
+            s3.client.put_object(Bucket="private", Key=f"{url.split('/', 3)[3]}/{key}", Body=data)
+
+    with open_store(foreign_store(tmp_path, "zarr2")) as store, pytest.raises(Refusal, match="exists already"):
+        convert(store, url, Midway(intrude, "Reading back /time", 1), request=EncodingRequest())
+    assert theirs.items() <= contents(s3.download(url, tmp_path / "b")).items()
+
+
 def test_a_late_writer_neither_replaces_nor_adds(s3):
     url = Url.parse(s3.new_url("b.zarr"))
     with upload.new_upload(url, "job", [""], [], True, Midway()) as job:

@@ -169,7 +169,7 @@ def test_a_worker_with_another_chunkscope_is_refused(run, own_cluster, tmp_path,
     other = shutil.copytree(Path(chunkscope.io.__file__).parent, tmp_path / "site/chunkscope/io")
     (other.parent / "__init__.py").touch()
     if "no" in words:
-        shutil.rmtree(other / "cluster")
+        (other / "cluster/version.py").unlink()
     else:
         (other / "limits.py").write_text((other / "limits.py").read_text() + "\nOTHER = 1\n")
     own_cluster.add(PYTHONPATH=str(tmp_path / "site"))

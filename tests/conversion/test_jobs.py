@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import zarr
 
-from chunkscope.io import Cancelled, EncodingRequest, Progress, open_store, plan_conversion
+from chunkscope.io import Cancelled, EncodingRequest, Progress, Relabel, open_store, plan_conversion
 from chunkscope.io.engine.reader import Reader
 from support import FORMATS, read_elsewhere
 
@@ -65,3 +65,12 @@ def test_a_cancelled_conversion_goes_on_where_it_stopped(tmp_path, maps, kind):
     assert 0 < second.to_write < MAPS.size
     np.testing.assert_array_equal(read_elsewhere(tmp_path / "b", kind, "v")[0], MAPS)
     assert os.listdir(tmp_path) == ["b"]
+
+
+def test_a_relabelled_source_starts_afresh(tmp_path, maps):
+    request = EncodingRequest(["zstd"], endian="little")
+    with pytest.raises(Cancelled):
+        plan_conversion(maps.root, tmp_path / "b.zarr", request=request).run(Watching(cancel_at=0.6))
+    swapped = maps.with_changes([Relabel("v", EncodingRequest(endian="big"))])
+    plan_conversion(swapped.root, tmp_path / "b.zarr", request=request).run()
+    np.testing.assert_array_equal(read_elsewhere(tmp_path / "b.zarr", "zarr3", "v")[0], MAPS.byteswap())
