@@ -28,7 +28,7 @@ LAYOUTS = {
 }
 
 
-def serve(folder: str, parent: Connection) -> None:
+def serve(folder: Path, parent: Connection) -> None:
     """In a process of its own, so that it does not share an interpreter with the readers."""
     with WebServer(folder, DELAY) as server:
         parent.send(server.url)
@@ -45,25 +45,20 @@ def zarr_plane(url: str, **settings: int) -> np.ndarray:
         return zarr.open_array(url, mode="r")[PLANE]
 
 
-def main() -> None:
+def delayed_plane(folder: Path, _: int) -> None:
     values = volume()[:64]
-    with tempfile.TemporaryDirectory() as folder:
-        here, there = multiprocessing.Pipe()
-        server = multiprocessing.get_context("spawn").Process(target=serve, args=(folder, there), daemon=True)
-        server.start()
-        address = here.recv()
-        for number, (title, layout) in enumerate(LAYOUTS.items()):
-            zarr.create_array(Path(folder, f"{number}.zarr"), data=values, **layout)
-            url = f"{address}/{number}.zarr"
-            runners = {
-                "chunkscope": partial(our_plane, url),
-                "zarr-python over fsspec": partial(zarr_plane, url),
-                f"the same, raised to {REQUESTS} requests": partial(zarr_plane, url, concurrency=REQUESTS),
-            }
-            race(f"open and read a plane: {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]))
-        here.send(None)
-        server.join()
-
-
-if __name__ == "__main__":
-    main()
+    here, there = multiprocessing.Pipe()
+    server = multiprocessing.get_context("spawn").Process(target=serve, args=(folder, there), daemon=True)
+    server.start()
+    address = here.recv()
+    for number, (title, layout) in enumerate(LAYOUTS.items()):
+        zarr.create_array(Path(folder, f"{number}.zarr"), data=values, **layout)
+        url = f"{address}/{number}.zarr"
+        runners = {
+            "chunkscope": partial(our_plane, url),
+            "zarr-python over fsspec": partial(zarr_plane, url),
+            f"the same, raised to {REQUESTS} requests": partial(zarr_plane, url, concurrency=REQUESTS),
+        }
+        race(f"open and read a plane: {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]))
+    here.send(None)
+    server.join()
