@@ -11,7 +11,8 @@ import numpy as np
 import zarr
 from harness import flush_to_disk, race
 
-from chunkscope.io import Array, open_store
+from chunkscope.io import Array, ArraySpec, open_store
+from chunkscope.io.conversion.creating import create_store, new_array
 from chunkscope.io.layout.census import take_census
 from chunkscope.io.layout.stored import Layout
 
@@ -23,9 +24,10 @@ def our_arrays(path: Path) -> list[tuple]:
 
 def walk(folder: Path, scale: int) -> None:
     path = folder / "many.zarr"
-    zarr.create_group(path).create_group("0").create_array("0", shape=(9, 9), dtype="u2", attributes={"units": "K"})
-    for number in range(1, 100):
-        shutil.copytree(path / "0/0", path / f"0/{number}")
+    group = zarr.create_group(path).create_group("0")
+    for number in range(100):  # no two alike in their attributes, and ten encodings
+        attributes = {"units": "K", "long_name": f"variable {number}"}
+        group.create_array(str(number), shape=(9, 9), chunks=(9, 1 + number % 10), dtype="u2", attributes=attributes)
     for number in range(1, 100 * scale):
         shutil.copytree(path / "0", path / str(number))
     flush_to_disk()
@@ -63,15 +65,18 @@ def variables(folder: Path, scale: int) -> None:
 
 
 def _write_variables(path: Path, kind: str, count: int) -> None:
-    """netCDF-C takes minutes to add so many one by one, so Chunkscope writes them."""
-    from chunkscope.io import ArraySpec
-    from chunkscope.io.conversion.creating import create_store, new_array
-
+    pairs = [(f"y{number // 1000}", f"x{number // 1000}") for number in range(count)]
+    if kind == "NETCDF4":
+        with netCDF4.Dataset(path, "w") as file:
+            for name in dict.fromkeys(itertools.chain(*pairs)):
+                file.createDimension(name, 9)
+            for number, pair in enumerate(pairs):
+                file.createVariable(f"v{number}", "i2", pair).units = "K"
+        return
+    # netCDF4 rewrites a classic file's header for every variable that it adds.
     values = np.zeros((9, 9), "i2")
-    names = ((f"y{number // 1000}", f"x{number // 1000}") for number in range(count))
-    specs = (ArraySpec(values.shape, values.dtype, dimension_names=pair) for pair in names)
-    nodes = [new_array(f"v{number}", values, spec, {"units": "K"}) for number, spec in enumerate(specs)]
-    create_store(path, "netcdf4" if kind == "NETCDF4" else "netcdf3", nodes)
+    specs = (ArraySpec(values.shape, values.dtype, dimension_names=pair) for pair in pairs)
+    create_store(path, "netcdf3", [new_array(f"v{n}", values, spec, {"units": "K"}) for n, spec in enumerate(specs)])
 
 
 def chunk_sizes(folder: Path, scale: int) -> None:

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import sys
-import tempfile
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path

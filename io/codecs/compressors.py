@@ -4,7 +4,7 @@ import bz2
 import lzma
 import struct
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -122,21 +122,32 @@ class Zstd(Compressor):
                 return imagecodecs.zstd_decode(data, out=claimed or 1)
         return decoded_within(lambda out: imagecodecs.zstd_decode(data, out=out), data, size)
 
-    def decode_start(self, data: Buffer, size: int, wanted: int) -> Buffer:
-        """A buffer of the full size, of which only the first `wanted` bytes need hold anything."""
+    def decode_each(self, streams: Sequence[Buffer], size: int | None) -> Sequence[Buffer]:
+        """In one call, with one context and one release of the GIL."""
+        import zstandard
+
+        if not (size and is_exact(size) and all(self._is_plain_frame(as_bytes(data), size, True) for data in streams)):
+            return super().decode_each(streams, size)
+        decoded: Any = zstandard.ZstdDecompressor().multi_decompress_to_buffer(list(streams))  # pyright: ignore[reportArgumentType]
+        return [decoded[at] for at in range(len(streams))]
+
+    def decode_part(self, data: Buffer, size: int, wanted: range) -> Buffer:
         data = as_bytes(data)
-        if wanted > size - self._block or not self._is_plain_frame(data, size):
+        if wanted.stop > size - self._block or not self._is_plain_frame(data, size, False):
             return self.decode(data, size)
         import zstandard
 
         result = np.empty(size, np.uint8)
-        if zstandard.ZstdDecompressor().stream_reader(data, len(data)).readinto(result[:wanted].data) < wanted:
+        if (
+            zstandard.ZstdDecompressor().stream_reader(data, len(data)).readinto(result[: wanted.stop].data)
+            < wanted.stop
+        ):
             raise ValueError("the stream ends early")
         return result
 
     @staticmethod
-    def _is_plain_frame(data: memoryview, size: int) -> bool:
-        """Whether it is one whole frame of the right size, with no checksum that stopping early would skip."""
+    def _is_plain_frame(data: memoryview, size: int, may_have_checksum: bool) -> bool:
+        """Whether it is one whole frame of the right size."""
         import zstandard
 
         try:
@@ -148,7 +159,8 @@ class Zstd(Compressor):
             is_last, is_one_byte = header & 1, header >> 1 & 3 == 1
             at += 3 + (1 if is_one_byte else header >> 3)
             if is_last:
-                return at == len(data) and frame.content_size == size and not frame.has_checksum
+                is_whole = at + 4 * frame.has_checksum == len(data) and frame.content_size == size
+                return is_whole and (may_have_checksum or not frame.has_checksum)
         return False
 
     def encode(self, data: Buffer) -> Buffer:
@@ -161,6 +173,7 @@ class Zstd(Compressor):
 class Blosc(Compressor):
     name = "blosc"
     _header = struct.Struct("<4xI4xI")
+    _is_uncompressed = 0x02
 
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         data = as_bytes(data)
@@ -171,6 +184,27 @@ class Blosc(Compressor):
             raise ValueError(f"it is cut to {len(data):,} of {stored:,} bytes")
         check_claim(decoded, data, size)
         return imagecodecs.blosc_decode(data, numthreads=1) if decoded else b""
+
+    def decode_part(self, data: Buffer, size: int, wanted: range) -> Buffer:
+        """Blosc compresses block by block, so the wanted blocks under a new header are a stream of their own."""
+        data = as_bytes(data)
+        if len(data) < self._header.size or data[0] != 2 or data[2] & self._is_uncompressed:
+            return self.decode(data, size)
+        decoded, block, stored = struct.unpack_from("<III", data, 4)
+        count = -(-size // max(1, block))
+        if decoded != size or not 0 < block < size or not 16 + 4 * count <= stored <= len(data):
+            return self.decode(data, size)
+        # A stream cannot consist of the short last block alone.
+        first, last = min(wanted.start // block, size // block - 1), -(-wanted.stop // block)
+        starts = np.frombuffer(data, "<u4", count, 16).tolist()
+        if last - first == count or starts != sorted(starts) or not 16 + 4 * count <= starts[0] <= starts[-1] < stored:
+            return self.decode(data, size)
+        body, result = data[starts[first] : starts[last] if last < count else stored], np.empty(size, np.uint8)
+        part, head = result[first * block : last * block], 16 + 4 * (last - first)
+        moved = (start - starts[first] + head for start in starts[first:last])
+        header = struct.pack(f"<4s{3 + last - first}I", bytes(data[:4]), len(part), block, head + len(body), *moved)
+        imagecodecs.blosc_decode(header + body, numthreads=1, out=part.data)
+        return result
 
     def encode(self, data: Buffer) -> Buffer:
         width = self.settings.get("typesize") or (data.itemsize if isinstance(data, np.ndarray) else 1)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..errors import DecodeFailure, explain
 from ..limits import MAX_CHUNK_BYTES, MAX_STORED_BYTES
-from .compressors import Zstd
 from .stages import (
     ArrayStage,
     AtMost,
@@ -72,8 +71,8 @@ class Pipeline:
                 stage = self.byte_stages[position]
                 if position == 0 and within and (part := self._unshuffle_part(data, forms[0], within)) is not None:
                     return part
-                if position == 0 and within and sizes[0] and is_exact(sizes[0]) and isinstance(stage, Zstd):
-                    data = stage.decode_start(data, sizes[0], self._end_of(within, shape, sizes[0]))
+                if position == 0 and within and sizes[0] and is_exact(sizes[0]):
+                    data = stage.decode_part(data, sizes[0], self._bytes_of(within, shape, sizes[0]))
                 else:
                     data = stage.decode(data, sizes[position])
                 if watch:
@@ -91,6 +90,31 @@ class Pipeline:
             traceback.clear_frames(error.__traceback__)  # or whoever keeps the failure keeps all that was inflated
             raise DecodeFailure(stage.name, explain(error)) from error
         return values[within] if within else values
+
+    @property
+    def can_stack(self) -> bool:
+        """Whether `decode_stack` applies. Unshuffling only the wanted part of each chunk is the faster way."""
+        is_plain = type(self) is Pipeline and isinstance(self.serializer, FixedBytes) and not self.dtype.hasobject
+        only_moves = all(isinstance(stage, Transpose) for stage in self.array_stages)
+        return is_plain and only_moves and not any(isinstance(stage, Shuffle) for stage in self.byte_stages)
+
+    def decode_stack(self, streams: Sequence[Buffer], shape: tuple[int, ...]) -> np.ndarray | None:
+        """Chunks of one shape along a new first axis. None if any is at fault, which `decode` then explains."""
+        assert isinstance(self.serializer, FixedBytes)
+        forms, sizes = self._plan(shape)
+        try:
+            for position in range(len(self.byte_stages) - 1, -1, -1):
+                streams = self.byte_stages[position].decode_each(streams, sizes[position])
+        except Exception:  # each library has its own exceptions for bad input
+            return None
+        parts = list(map(as_bytes, streams))
+        if any(len(part) != sizes[0] for part in parts):
+            return None
+        stack = np.frombuffer(b"".join(parts), self.serializer.dtype).reshape(len(parts), *forms[-1].shape)
+        for stage in reversed(self.array_stages):
+            assert isinstance(stage, Transpose)
+            stack = stack.transpose(0, *(1 + stage.order.index(axis) for axis in range(len(shape))))
+        return stack
 
     def elements(self, data: Buffer, shape: tuple[int, ...], skipped: int = 0) -> np.ndarray:
         """The chunk's values, flat and in the order that they are stored."""
@@ -116,17 +140,16 @@ class Pipeline:
             self._plans[shape] = forms, sizes
         return self._plans[shape]
 
-    def _end_of(self, within: tuple[slice, ...], shape: tuple[int, ...], size: int) -> int:
-        """How many of a chunk's decoded bytes it takes to reach the last element that is wanted."""
-        last = [part.stop - 1 for part in within]
+    def _bytes_of(self, within: tuple[slice, ...], shape: tuple[int, ...], size: int) -> range:
+        """From the first element that is wanted to the last, in a chunk's decoded bytes."""
         for stage in self.array_stages:
             if not isinstance(stage, Transpose):
-                return size
-            last, shape = [last[axis] for axis in stage.order], tuple(shape[axis] for axis in stage.order)
-        position = 0
-        for at, length in zip(last, shape, strict=True):
-            position = position * length + at
-        return (position + 1) * self.dtype.itemsize
+                return range(size)
+            within, shape = tuple(within[axis] for axis in stage.order), tuple(shape[axis] for axis in stage.order)
+        first = last = 0
+        for part, length in zip(within, shape, strict=True):
+            first, last = first * length + (part.start or 0), last * length + part.stop - 1
+        return range(first * self.dtype.itemsize, (last + 1) * self.dtype.itemsize)
 
     def _unshuffle_part(self, data: Buffer, form: Form, within: tuple[slice, ...]) -> np.ndarray | None:
         """Unshuffling can cost more than inflating, so do it only for the elements that are wanted."""

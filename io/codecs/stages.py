@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -116,6 +116,13 @@ class ByteStage(ABC):
     @abstractmethod
     def decode(self, data: Buffer, size: int | None) -> Buffer:
         """`size` is the length that the result should have, an `AtMost`, or None where nothing tells."""
+
+    def decode_part(self, data: Buffer, size: int, wanted: range) -> Buffer:
+        """A buffer of the full size, of which only the `wanted` bytes need hold anything. No checksum is skipped."""
+        return self.decode(data, size)
+
+    def decode_each(self, streams: Sequence[Buffer], size: int | None) -> Sequence[Buffer]:
+        return [self.decode(data, size) for data in streams]
 
     def encode(self, data: Buffer) -> Buffer:
         raise Refusal(f"{self.name} can be read but not written. Choose another codec.")

@@ -11,6 +11,7 @@ from ..codecs.pipeline import Pipeline
 from ..errors import DamagedChunk, DecodeFailure, explain
 from ..limits import MAX_CHUNK_BYTES
 from ..progress import Progress
+from .batches import LARGEST_BATCHED, place_row, rows_of
 from .cache import ChunkCache
 from .grid import Box, Index, Piece, box_shape, largest
 from .pool import REQUESTS, WORKERS, for_each
@@ -19,6 +20,7 @@ from .source import BoxSource, ChunkSource, Source, StoredChunk
 # Below this, a chunk spends longer in Python than in its codec, and threads only fight over the GIL.
 _THREADED_CHUNK_BYTES = 2**14
 _BYTES_IN_FLIGHT = 2**28
+_FEWEST_BATCHED = 8
 
 Allocator = Callable[[tuple[int, ...], np.dtype], np.ndarray]
 
@@ -37,7 +39,7 @@ class Reader:
         self.path, self.source, self.pipeline, self.fill = path, source, pipeline, fill
         self.dtype = dtypes.native(dtype)
         self._fill = dtypes.filled((), self.dtype, fill)
-        chunk_bytes = max(1, math.prod(largest(source.grid.chunks)) * dtype.itemsize)
+        self._chunk_bytes = chunk_bytes = max(1, math.prod(largest(source.grid.chunks)) * dtype.itemsize)
         self.workers = 1 if chunk_bytes < _THREADED_CHUNK_BYTES or dtype.hasobject else WORKERS
         self.workers = max(1, min(self.workers, MAX_CHUNK_BYTES // chunk_bytes))
         """How many of its chunks are worth reading at once."""
@@ -88,9 +90,37 @@ class Reader:
         pieces = list(self.source.grid.split(stored))
         if self.source.is_remote and len(pieces) > 1:
             self._place_remote(pieces, place, cache, progress or Progress())
+        elif len(pieces) >= _FEWEST_BATCHED and cache is None and self._is_batched:
+            self._place_rows(reading.values, pieces, place, progress or Progress())
         else:
             for_each(place, pieces, min(self.workers, len(pieces)))
         return reading
+
+    @property
+    def _is_batched(self) -> bool:
+        chunks, is_small = self.source.grid.chunks, self._chunk_bytes <= LARGEST_BATCHED
+        return is_small and chunks == largest(chunks) and bool(self.pipeline and self.pipeline.can_stack)
+
+    def _place_rows(
+        self, values: np.ndarray, pieces: list[Piece], place: Callable[..., None], progress: Progress
+    ) -> None:
+        source, pipeline, (axis, rows) = self.source, self.pipeline, rows_of(pieces, self._chunk_bytes)
+        assert isinstance(source, ChunkSource) and pipeline
+        shape = largest(source.grid.chunks)
+
+        def place_whole(row: list[Piece]) -> None:
+            progress.check()
+            fetched: list[StoredChunk | None] = [None] * len(row)
+            with suppress(DecodeFailure, OSError):
+                fetched = source.fetch_each([piece.chunk for piece in row])
+            streams = [stored.data for stored in fetched if stored and not stored.skipped]
+            if len(streams) == len(row) and (stack := pipeline.decode_stack(streams, shape)) is not None:
+                place_row(values, row, axis, stack)
+                return
+            for piece, stored in zip(row, fetched, strict=True):  # each then tells of its own gap or damage
+                place(piece, stored)
+
+        for_each(place_whole, rows, self.workers)
 
     def _place_remote(
         self, pieces: list[Piece], place: Callable[..., None], cache: ChunkCache | None, progress: Progress

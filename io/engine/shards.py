@@ -95,6 +95,18 @@ class ShardedSource(ChunkSource):
         found = self._find(chunk)
         return found and StoredChunk(self._read(found[0].file, found[0].content, found[1], found[2]))
 
+    def fetch_each(self, chunks: Sequence[Index]) -> list[StoredChunk | None]:
+        """Each shard's file is opened once."""
+        found = [entry for entry in map(self._find, chunks) if entry and entry[0].content is None]
+        if len(found) < len(chunks):
+            return super().fetch_each(chunks)
+        fetched: list[StoredChunk | None] = []
+        for file, entries in itertools.groupby(found, lambda entry: entry[0].file):
+            spans = [entry[1:] for entry in entries]
+            parts = zip(self.shards.storage.read_each(file, spans), spans, strict=True)
+            fetched += (StoredChunk(_whole(data, length)) for data, (_, length) in parts)
+        return fetched
+
     def locate(self, chunk: Index) -> ChunkLocation | None:
         found = self._find(chunk)
         return found and ChunkLocation(found[0].file, found[1] if found[0].content is None else None, found[2])
@@ -244,9 +256,13 @@ class ShardedSource(ChunkSource):
 
     def _read(self, file: str, content: memoryview | None, start: int, length: int) -> bytes | memoryview:
         data = self.shards.storage.read(file, start, length) if content is None else content[start : start + length]
-        if data is None or len(data) < length:
-            raise DecodeFailure("shard", "it has changed since its index was read; open the store again")
-        return data
+        return _whole(data, length)
+
+
+def _whole(data: bytes | memoryview | None, length: int) -> bytes | memoryview:
+    if data is None or len(data) < length:
+        raise DecodeFailure("shard", "it has changed since its index was read; open the store again")
+    return data
 
 
 def route_to(element: Index, shard_grid: ChunkGrid, levels: Sequence[ShardLevel]) -> tuple[Index, ...]:

@@ -72,13 +72,16 @@ class ChunkSource(Source):
     @abstractmethod
     def fetch(self, chunk: Index) -> StoredChunk | None: ...
 
+    def fetch_each(self, chunks: Sequence[Index]) -> list[StoredChunk | None]:
+        return list(map(self.fetch, chunks))
+
     def neighbours(self, chunks: Sequence[Index]) -> list[list[Index]]:
         """The chunks, grouped into those that one request can fetch."""
         return [[chunk] for chunk in chunks]
 
     def fetch_together(self, chunks: Sequence[Index]) -> list[StoredChunk | None]:
         """One group of `neighbours`."""
-        return [self.fetch(chunk) for chunk in chunks]
+        return self.fetch_each(chunks)
 
 
 class BoxSource(Source):

@@ -42,15 +42,14 @@ class Folder:
     chunk_edits: tuple[str, ...] = ()
 
     def parsed(self, path: str, dialect: Dialect, documents: Mapping[str, bytes]) -> Record:
-        record = Record(path, dialect.factory, documents=documents, folder=self)
         try:
             attributes, encoding = dialect.parse({n: jsontext.load_object(data, n) for n, data in documents.items()})
         except BadMetadata as error:
-            return replace(record, problem=explain(error))
-        if encoding is None:
-            return replace(record, attributes=attributes)
-        source = partial(self._source, path)
-        return replace(record, attributes=attributes, encoding=encoding.with_attributes(attributes), open_source=source)
+            return Record(path, dialect.factory, problem=explain(error), documents=documents, folder=self)
+        encoding, source = (
+            (encoding.with_attributes(attributes), partial(self._source, path)) if encoding else (None, None)
+        )
+        return Record(path, dialect.factory, attributes, None, documents, encoding, source, folder=self)
 
     def documents(self, record: Record) -> dict[str, bytes]:
         """The node's metadata files as a save would write them."""

@@ -1,5 +1,5 @@
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -23,6 +23,10 @@ class Storage(ABC):
     @abstractmethod
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes | None:
         """A file or a range of it, short if the file is."""
+
+    def read_each(self, key: str, spans: Sequence[tuple[int, int]]) -> list[bytes | None]:
+        """Ranges of one file, each as its start and length."""
+        return [self.read(key, *span) for span in spans]
 
     @abstractmethod
     def size(self, key: str) -> int | None: ...

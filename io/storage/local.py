@@ -5,7 +5,7 @@ import os
 import stat
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -56,6 +56,15 @@ class DirectoryStorage(Storage):
             while len(data) < wanted and (more := os.read(descriptor, wanted - len(data))):
                 data += more
             return data
+        finally:
+            os.close(descriptor)
+
+    def read_each(self, key: str, spans: Sequence[tuple[int, int]]) -> list[bytes | None]:
+        if not hasattr(os, "pread") or any(length > _SMALL_RANGE for _, length in spans):
+            return super().read_each(key, spans)
+        descriptor = os.open(self._path(key), _READ_FLAGS)
+        try:
+            return [os.pread(descriptor, length, start) for start, length in spans]
         finally:
             os.close(descriptor)
 

@@ -269,3 +269,47 @@ def test_decoding_only_the_start_of_a_zstd_chunk_hides_no_cut_and_skips_no_check
         (tmp_path / "0.0.0").write_bytes(stored[:-1] + bytes([stored[-1] ^ 1]) if checksum else stored[:-9])
         with pytest.raises(DamagedChunk):
             store[""][0, 0, 0]
+
+
+@given(st.data(), st.sampled_from(["zstd", "checked", "gzip", "none", "sharded", "transposed"]))
+def test_rows_of_small_chunks_read_as_numpy_indexes_them(tmp_path_factory, data, kind):
+    values, path = np.arange(1, 1 + 9 * 20 * 31, dtype="u2").reshape(9, 20, 31), tmp_path_factory.mktemp("rows")
+    values[:2, :3, 8:12] = 0  # a chunk that is left out
+    layout = {
+        "checked": {"compressors": zarr.codecs.ZstdCodec(checksum=True)},
+        "gzip": {"compressors": [zarr.codecs.GzipCodec(), zarr.codecs.Crc32cCodec()]},
+        "none": {"compressors": None, "serializer": zarr.codecs.BytesCodec(endian="big")},
+        "sharded": {"shards": (4, 12, 12)},
+        "transposed": {"filters": zarr.codecs.TransposeCodec(order=(2, 0, 1))},
+    }.get(kind, {})
+    zarr.create_array(path, data=values, chunks=(2, 3, 4), **layout)
+    with open_store(path) as store:
+        np.testing.assert_array_equal(store.root[...], values)
+        for _ in range(10):
+            key = tuple(data.draw(st.one_of(st.slices(size), st.integers(0, size - 1))) for size in values.shape)
+            np.testing.assert_array_equal(store.root[key], values[key])
+
+
+@pytest.mark.parametrize("spoil", [lambda b: b[:-1], lambda b: b + b"junk", lambda b: b + b, lambda b: b""])
+@pytest.mark.parametrize("compressors", ["auto", None])
+def test_one_bad_chunk_in_a_row_is_named_and_moves_no_other(tmp_path, spoil, compressors):
+    values = np.arange(1, 201, dtype="u2")
+    zarr.create_array(tmp_path, data=values, chunks=(10,), compressors=compressors)
+    (tmp_path / "c/7").write_bytes(spoil((tmp_path / "c/7").read_bytes()))
+    with open_store(tmp_path) as store:
+        reading = store.root.read((range(200),), tolerant=True)
+    assert [error.key for _, error in reading.damaged] == ["c/7"]
+    np.testing.assert_array_equal(np.delete(reading.values, range(70, 80)), np.delete(values, range(70, 80)))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    ("name", "shuffle", "block"), [("lz4", 1, 0), ("zstd", 2, 5000), ("zlib", 0, 4096), ("blosclz", 1, 999)]
+)
+def test_any_part_of_a_blosc_chunk_decodes_alone(tmp_path, name, shuffle, block, order):
+    values = np.random.default_rng(0).integers(0, 9, (37, 101, 103)).astype("f4")
+    codec = numcodecs.Blosc(name, 5, shuffle, block)
+    zarr.create_array(tmp_path, data=values, chunks=values.shape, compressors=codec, order=order, zarr_format=2)
+    with open_store(tmp_path) as store:
+        for key in [*range(37), (36, 100, 102), (0, 0, 0), (slice(9, 20), 5), (..., 102), (..., 50)]:
+            np.testing.assert_array_equal(store.root[key], values[key])

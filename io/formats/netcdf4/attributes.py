@@ -1,6 +1,6 @@
 """HDF5 attributes, read and written as netCDF-C does."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,29 +14,41 @@ from ..netcdf import char_text
 from .hdf5 import HDF5_ERRORS, as_stored, as_text, h5
 
 
-def read_attributes(node: Any) -> dict[str, Attribute]:
-    attributes, stored = {}, node.attrs
-    for name in stored:
-        if name not in NETCDF_RESERVED:
+def attribute_names(identifier: Any, properties: Any) -> list[bytes]:
+    """In the order that they were made, where the file keeps that."""
+    names: list[bytes] = []
+    is_ordered = properties.get_attr_creation_order() & h5.h5p.CRT_ORDER_TRACKED
+    h5.h5a.iterate(identifier, names.append, index_type=h5.h5.INDEX_CRT_ORDER if is_ordered else h5.h5.INDEX_NAME)
+    return names
+
+
+def read_attributes(node: Any, names: Iterable[bytes]) -> dict[str, Attribute]:
+    attributes = {}
+    for key in names:
+        if (name := as_text(key)) not in NETCDF_RESERVED:
             try:
-                attributes[as_text(name)] = _read(stored, name)
+                attributes[name] = _read(node, key, name)
             except HDF5_ERRORS as error:
-                attributes[as_text(name)] = Attribute("unreadable", explain(error), as_text(name))
+                attributes[name] = Attribute("unreadable", explain(error), name)
     return attributes
 
 
-def _read(stored: Any, key: str) -> Attribute:
-    identifier, name = stored.get_id(key), as_text(key)
-    dtype, shape = identifier.dtype, identifier.shape
+def _read(node: Any, key: bytes, name: str) -> Attribute:
+    identifier = h5.h5a.open(node.id, key)
+    kind = identifier.get_type()
+    dtype, shape = kind.dtype, identifier.shape
     if dtype.kind == "S":
         # Read as it is stored: HDF5's conversion of a full NUL-terminated string would drop its last character.
         raw = np.zeros(shape or (), dtype)
         if shape is not None:
-            identifier.read(raw, identifier.get_type())
+            identifier.read(raw, kind)
         if raw.size == 1 or dtype.itemsize == 1:
             return Attribute("text", char_text(raw.tobytes()), name)
         return Attribute("string", [char_text(item.tobytes()) for item in raw.flat], name)
-    value = np.empty(0, dtype) if shape is None else stored[key]
+    if shape is not None and len(shape) <= 1 and dtype.name in NUMBER_TYPES and not dtype.metadata:
+        identifier.read(value := np.empty(shape, dtype))  # as h5py would, at a fifth of the cost
+        return Attribute.from_numbers(value, name)
+    value = np.empty(0, dtype) if shape is None else node.attrs[key]
     if dtypes.vlen_of(dtype) in (str, bytes):
         texts = [as_text(item) for item in np.ravel(np.asarray(value, object))]
         return Attribute("string", texts[0] if len(texts) == 1 else texts, name)

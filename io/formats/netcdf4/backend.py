@@ -15,7 +15,7 @@ from ...storage import RangeFile
 from ...storage.ranges import RangeStream
 from ..factory import Factory
 from ..netcdf import FileBackend
-from .attributes import read_attributes
+from .attributes import attribute_names, read_attributes
 from .cut import CutFile
 from .factory import CLASSIC_MODEL_FACTORY, FACTORY, HDF5_FACTORY, Netcdf4Attributes
 from .filters import Filter, to_codec
@@ -84,27 +84,31 @@ class Netcdf4Backend(FileBackend):
         listing = self.structure.listing(path)
         scales = sorted(listing.scales.values(), key=lambda scale: scale.dimension_id or 0)
         dimensions = {scale.name: Dimension(self.structure.length(scale), scale.unlimited) for scale in scales}
-        return Record(path, self.factory, read_attributes(group), dimensions=dimensions, user_types=listing.types)
+        attributes = read_attributes(group, attribute_names(group.id, group.id.get_create_plist()))
+        return Record(path, self.factory, attributes, dimensions=dimensions, user_types=listing.types)
 
     def _variable_record(self, path: str, dataset: Any) -> Record:
-        properties, attributes = dataset.id.get_create_plist(), read_attributes(dataset)
+        properties = dataset.id.get_create_plist()
+        names = attribute_names(dataset.id, properties)
+        attributes = read_attributes(dataset, names)
         if dataset.shape is None:
             return Record(path, self.factory, attributes, "it has a null dataspace, so it holds no values")
         if properties.get_external_count() or properties.get_layout() == h5.h5d.VIRTUAL:
             return Record(path, self.factory, attributes, "its values live in other files, which are not followed")
         scales = self.structure.scales_of(paths.parent(path), dataset)
-        filters, dtype = read_filters(properties), dtypes.within_limit(our_dtype(dataset.dtype))
+        stored_type, limits = dataset.dtype, dataset.maxshape
+        filters, dtype = read_filters(properties), dtypes.within_limit(our_dtype(stored_type))
         spec = ArraySpec(
             tuple(
                 self.structure.length(scale) if scale and scale.unlimited and limit is None else size
-                for scale, size, limit in zip(scales, dataset.shape, dataset.maxshape, strict=True)
+                for scale, size, limit in zip(scales, dataset.shape, limits, strict=True)
             ),
             dtype,
             dataset.chunks,
             codecs=tuple(map(to_codec, filters)),
-            fill=_fill(dataset, properties, dtype),
+            fill=_fill(dataset, properties, stored_type, dtype),
             dimension_names=tuple(scale.name if scale else _label(dataset, axis) for axis, scale in enumerate(scales)),
-            unlimited=frozenset(axis for axis, limit in enumerate(dataset.maxshape) if limit is None),
+            unlimited=frozenset(axis for axis, limit in enumerate(limits) if limit is None),
         )
         is_user_type = dtype.kind in "OV" or dtypes.enum_of(dtype)
         type_name = self.structure.type_name(paths.parent(path), dataset.id.get_type()) if is_user_type else None
@@ -127,14 +131,15 @@ class Netcdf4Backend(FileBackend):
         super().close()
 
 
-@no_plugins()
 def read_filters(properties: Any) -> tuple[Filter, ...]:
-    entries = (properties.get_filter(position) for position in range(properties.get_nfilters()))
-    return tuple(Filter(entry[0], tuple(entry[2])) for entry in entries)
+    if not (count := properties.get_nfilters()):
+        return ()
+    with no_plugins():
+        return tuple(Filter(entry[0], tuple(entry[2])) for entry in map(properties.get_filter, range(count)))
 
 
-def _fill(dataset: Any, properties: Any, dtype: np.dtype) -> Any:
-    if properties.fill_value_defined() != h5.h5d.FILL_VALUE_USER_DEFINED or dataset.dtype.subdtype:
+def _fill(dataset: Any, properties: Any, stored_type: np.dtype, dtype: np.dtype) -> Any:
+    if properties.fill_value_defined() != h5.h5d.FILL_VALUE_USER_DEFINED or stored_type.subdtype:
         return None
     if dtypes.is_text(dtype):
         return as_text(dataset.fillvalue)
@@ -142,7 +147,7 @@ def _fill(dataset: Any, properties: Any, dtype: np.dtype) -> Any:
         return None
     if dtype.kind == "S":
         return dataset.fillvalue
-    fill = np.zeros(1, dataset.dtype)
+    fill = np.zeros(1, stored_type)
     properties.get_fill_value(fill)
     return fill[0]
 

@@ -36,6 +36,7 @@ class Member:
     link: str
     is_group: bool = False
     problem: str | None = None
+    dataset_id: Any = None
 
 
 @dataclass
@@ -60,6 +61,8 @@ class Structure:
         self._listings: dict[str, Listing] = {}
         self._lock = threading.RLock()
         self._visits = Visits()
+        # Following references is slow, and netCDF-C too goes by the ids.
+        self._followed: dict[tuple[str, tuple[int, ...]], tuple[Scale | None, ...]] = {}
 
     def member(self, path: str) -> Member | None:
         if not path:
@@ -72,6 +75,8 @@ class Structure:
     def open(self, path: str) -> Any:
         member = self.member(path)
         assert member
+        if member.dataset_id is not None:
+            return h5.Dataset(member.dataset_id, readonly=True)
         return self.listing(paths.parent(path)).group[member.link] if path else self._file["/"]
 
     def listing(self, path: str) -> Listing:
@@ -137,7 +142,7 @@ class Structure:
                 return
         if h5.h5s.UNLIMITED in limits:
             listing.growable.append(link)
-        listing.add(name.removeprefix(NON_COORDINATE), Member(link))
+        listing.add(name.removeprefix(NON_COORDINATE), Member(link, dataset_id=identifier))
 
     def scales_of(self, group: str, dataset: Any) -> list[Scale | None]:
         """The dimension along each axis, where the file names one."""
@@ -145,12 +150,16 @@ class Structure:
         attributes, rank = dataset.attrs, len(dataset.shape)
         found: list[Scale | None] = []
         with suppress(*HDF5_ERRORS):  # a dangling reference leaves the axes unnamed
-            if "DIMENSION_LIST" in attributes:
-                references = attributes["DIMENSION_LIST"]
-                found = [self._scale_at(visible, r[-1]) if len(r) else None for r in references]
-            elif "_Netcdf4Coordinates" in attributes:
+            ids = _dimension_ids(dataset.id)
+            if ids and (group, ids) in self._followed:
+                found = list(self._followed[group, ids])
+            elif "DIMENSION_LIST" in attributes:
+                found = [self._scale_at(visible, r[-1]) if len(r) else None for r in attributes["DIMENSION_LIST"]]
+                if ids == tuple(scale and scale.dimension_id for scale in found):
+                    self._followed[group, ids] = tuple(found)
+            elif ids:
                 by_id = {scale.dimension_id: scale for scales in visible for scale in scales.values()}
-                found = [by_id.get(int(number)) for number in np.ravel(attributes["_Netcdf4Coordinates"])]
+                found = [by_id.get(number) for number in ids]
         if len(found) != rank:
             found = [None for _ in range(rank)]
         if rank and found[0] is None:
@@ -191,3 +200,13 @@ class Structure:
                 if declared == kind:
                     return name
         return None
+
+
+def _dimension_ids(identifier: Any) -> tuple[int, ...]:
+    if not h5.h5a.exists(identifier, b"_Netcdf4Coordinates"):
+        return ()
+    stored, ids = h5.h5a.open(identifier, b"_Netcdf4Coordinates"), np.empty(0, np.int32)
+    with suppress(*HDF5_ERRORS):
+        stored.read(read := np.empty(stored.shape, np.int32), h5.h5t.NATIVE_INT32)
+        ids = read.ravel()
+    return tuple(ids.tolist())

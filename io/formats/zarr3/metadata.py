@@ -19,10 +19,10 @@ from ..fills import parse_fill
 from .chain import Chain, is_structural
 from .datatypes import extension, parse_data_type
 
-KNOWN_KEYS = {
-    *("zarr_format", "node_type", "shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs"),
-    *("attributes", "storage_transformers", "dimension_names"),
-}
+_ENCODING_KEYS = ("shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs", "dimension_names")
+KNOWN_KEYS = {*_ENCODING_KEYS, "zarr_format", "node_type", "attributes", "storage_transformers"}
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 256, 4096
+_understood: dict[str, tuple[ArraySpec, KeyScheme, Chain]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,18 @@ class Zarr3Attributes(KeyedAttributes):
 
 
 def parse_array(document: Document) -> Zarr3Attributes:
+    """The arrays of a store mostly share their encoding, which is then understood only once."""
+    encoding = {key: document[key] for key in _ENCODING_KEYS if key in document}
+    if (known := _understood.get(spelling := repr(encoding))) is None:
+        known = _parse_encoding(encoding)
+        if len(_understood) >= _MOST_REMEMBERED:
+            _understood.clear()
+        if len(spelling) < _LONGEST_REMEMBERED:
+            _understood[spelling] = known
+    return Zarr3Attributes(known[0], document, *known[1:])
+
+
+def _parse_encoding(document: Document) -> tuple[ArraySpec, KeyScheme, Chain]:
     shape = sizes(required(document, "shape"), "shape", 0)
     chain = Chain(required(document, "codecs"), len(shape))
     dtype = parse_data_type(required(document, "data_type"))
@@ -71,7 +83,7 @@ def parse_array(document: Document) -> Zarr3Attributes:
         parse_fill(document.get("fill_value"), dtype),
         names_in(document.get("dimension_names"), len(shape)),
     )
-    return Zarr3Attributes(spec, document, _parse_keys(required(document, "chunk_key_encoding")), chain)
+    return spec, _parse_keys(required(document, "chunk_key_encoding")), chain
 
 
 def _parse_keys(value: Any) -> KeyScheme:
