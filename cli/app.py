@@ -46,6 +46,8 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Nothing here needs linear algebra, so numpy need not start threads for it.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from ..io.errors import ChunkscopeError, explain
         from ..io.remote.url import without_secrets
         from .output import complain

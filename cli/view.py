@@ -1,3 +1,5 @@
+import gc
+
 import click
 
 from ..io.remote.url import is_url
@@ -16,6 +18,7 @@ TABS = ("data", "layout", "dimensions", "encoding", "metadata")
 @access_options
 def view(stores: tuple[str, ...], node: str | None, tab: str, screenshot: str | None) -> None:
     """Open the window."""
+    gc.disable()  # collecting among the libraries being imported only costs time; the window sees to it from then on
     from ..gui.app import run
 
     try:

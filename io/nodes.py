@@ -16,7 +16,6 @@ from .engine.grid import Box, ChunkGrid, ChunkShape, Index, slab_shape
 from .engine.mapping import ValueMapping
 from .engine.reader import Reader, Reading
 from .engine.selection import parse_selection
-from .engine.sink import Sink
 from .engine.source import ChunkSource, Source
 from .engine.strided import SLAB_BYTES
 from .errors import BadMetadata, DecodeFailure, shown_path
@@ -26,11 +25,12 @@ from .progress import Progress
 from .record import Record
 from .spec import ArraySpec, labels
 from .text import byte_size
-from .transfer.copy import Transfer
 from .transfer.feed import Feed
 
 if TYPE_CHECKING:
+    from .engine.sink import Sink
     from .store import Store
+    from .transfer.copy import Transfer
 
 
 class Node:
@@ -231,8 +231,10 @@ class Array(Node):
         )
         return not (only_fill and self.feed().is_dense)
 
-    def transfer(self, sink: Sink, memory: int) -> Transfer:
+    def transfer(self, sink: "Sink", memory: int) -> "Transfer":
         """The job that writes this array's staged re-encoding."""
+        from .transfer.copy import Transfer
+
         return Transfer(self.feed(), sink, memory, self.spec.codecs == self.stored_encoding.spec.codecs)
 
     @property
