@@ -5,16 +5,10 @@ from ..io.attributes.parsing import known_type
 from ..io.changes.dimensions import plan_rename
 from ..io.errors import shown_path
 from ..io.search import choose_nodes, holders, is_pattern
-from .common import (
-    dry_run_option,
-    json_option,
-    open_for_writing,
-    output_option,
-    save_changes,
-    store_argument,
-)
+from .common import dry_run_option, json_option, output_option, store_argument
 from .info import find_option, say_attributes
 from .output import say, say_json
+from .writing import open_for_writing, save_changes
 
 
 @click.command()

@@ -15,17 +15,9 @@ from ..io.remote.url import is_url, without_secrets
 from ..io.shell import quoted
 from ..io.text import counted
 from .cluster import scheduler_option
-from .common import (
-    access_options,
-    dry_run_option,
-    json_option,
-    memory_option,
-    open_for_reading,
-    open_for_writing,
-    save_changes,
-    store_argument,
-)
+from .common import access_options, dry_run_option, json_option, open_for_reading, store_argument
 from .output import complain, say, say_json, shown_progress
+from .writing import memory_option, open_for_writing, save_changes
 
 _KEYS_SHOWN = 8
 deep_option = click.option("--deep", is_flag=True, help="Decode every chunk, not only a few of each array.")

@@ -7,17 +7,9 @@ from ..io.conversion.report import plan_lines
 from ..io.formats.registry import FACTORIES
 from ..io.nodes import find_node
 from .cluster import scheduler_option
-from .common import (
-    access_options,
-    dry_run_option,
-    encoding_options,
-    encoding_request,
-    located,
-    memory_option,
-    node_option,
-    open_for_reading,
-)
+from .common import access_options, dry_run_option, located, node_option, open_for_reading
 from .output import say, shown_progress
+from .writing import encoding_options, encoding_request, memory_option
 
 
 @click.command()

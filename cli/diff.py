@@ -6,8 +6,9 @@ from ..io import Array
 from ..io.comparing import Criteria, Tolerance, Verdict, compare
 from ..io.comparing.report import comparison_facts, report_lines
 from ..io.nodes import find_node
-from .common import access_options, json_option, memory_option, node_option, open_for_reading
+from .common import access_options, json_option, node_option, open_for_reading
 from .output import complain, say, say_json, shown_progress
+from .writing import memory_option
 
 
 @click.command()

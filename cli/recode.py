@@ -4,18 +4,9 @@ import click
 
 from ..io.changes.planning import plan_recoding
 from ..io.nodes import find_node
-from .common import (
-    dry_run_option,
-    encoding_options,
-    encoding_request,
-    memory_option,
-    node_option,
-    open_for_writing,
-    output_option,
-    save_changes,
-    store_argument,
-)
+from .common import dry_run_option, node_option, output_option, store_argument
 from .output import say, shown_progress
+from .writing import encoding_options, encoding_request, memory_option, open_for_writing, save_changes
 
 
 @click.command()
