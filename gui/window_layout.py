@@ -11,20 +11,25 @@ _SIDE_WIDTHS = [290, 300]
 
 
 class WindowLayout(QObject):
-    """The start page hides the docks, so their arrangement is held here meanwhile."""
+    """The start page hides the docks, so which of them the user has closed is held here meanwhile.
+
+    Qt's own state is restored only once, before the window shows. Restoring it over a live layout has crashed Qt.
+    """
 
     def __init__(self, window: QMainWindow, docks: list[QDockWidget], panels: Panels, remember: bool) -> None:
         super().__init__(window)
         self._window, self._docks, self._panels, self._remember = window, docks, panels, remember
-        self._usual = window.saveState()
-        self._state: QByteArray | None = None
-        self._are_shown = False
+        self._usual_areas = {dock: window.dockWidgetArea(dock) for dock in docks}
+        self._closed: list[str] = []
+        self._are_shown = self._are_sized = False
         window.resize(*_SIZE)
         if remember:
-            geometry, state, is_open = (settings().value(f"window/{key}") for key in ("geometry", "docks", "panels"))
+            keys = "geometry", "docks", "panels", "closed"
+            geometry, state, is_open, closed = (settings().value(f"window/{key}") for key in keys)
             if isinstance(geometry, QByteArray):
                 window.restoreGeometry(geometry)
-            self._state = state if isinstance(state, QByteArray) else None
+            if isinstance(state, QByteArray) and window.restoreState(state):
+                self._are_sized, self._closed = True, str(closed).split()
             panels.set_open(is_open == "open")
         for dock in docks:
             dock.hide()
@@ -32,33 +37,34 @@ class WindowLayout(QObject):
     def show_docks(self, shown: bool) -> None:
         if shown == self._are_shown:
             return
-        self._are_shown = shown
-        if not shown:
-            self._state = self._window.saveState()
-            for dock in self._docks:
-                dock.hide()
-        elif self._state is None or not self._window.restoreState(self._state):
-            self._arrange_as_usual()
+        self._closed, self._are_shown = self._closed_now(), shown
+        for dock in self._docks:
+            dock.setVisible(shown and dock.objectName() not in self._closed)
+        if shown and not self._are_sized:
+            self._are_sized = True
+            QTimer.singleShot(
+                0, self, lambda: self._window.resizeDocks(self._docks[:2], _SIDE_WIDTHS, Qt.Orientation.Horizontal)
+            )
 
     def reset(self) -> None:
-        self._state = None
+        were_shown = self._are_shown
+        self.show_docks(False)
         self._window.showNormal()
         self._window.resize(*_SIZE)
         self._panels.set_open(False)
-        if self._are_shown:
-            self._arrange_as_usual()
+        for dock, area in self._usual_areas.items():
+            dock.setFloating(False)
+            self._window.addDockWidget(area, dock)
+        self._closed, self._are_sized = [], False
+        self.show_docks(were_shown)
 
     def store(self) -> None:
         if self._remember:
             stored = settings()
             stored.setValue("window/geometry", self._window.saveGeometry())
-            stored.setValue("window/docks", self._window.saveState() if self._are_shown else self._state or "")
+            stored.setValue("window/docks", self._window.saveState() if self._are_sized else "")
+            stored.setValue("window/closed", " ".join(self._closed_now()))
             stored.setValue("window/panels", "open" if self._panels.is_open else "folded")
 
-    def _arrange_as_usual(self) -> None:
-        self._window.restoreState(self._usual)
-        for dock in self._docks:
-            dock.show()
-        QTimer.singleShot(
-            0, self, lambda: self._window.resizeDocks(self._docks[:2], _SIDE_WIDTHS, Qt.Orientation.Horizontal)
-        )
+    def _closed_now(self) -> list[str]:
+        return [dock.objectName() for dock in self._docks if dock.isHidden()] if self._are_shown else self._closed
