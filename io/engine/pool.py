@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = min(CORES, 16)
-REQUESTS = 32
+REQUESTS = 64
 """How many requests are worth having in flight to one server."""
 
 _pool = ThreadPoolExecutor(4 * WORKERS + 8, thread_name_prefix="chunkscope")

@@ -28,7 +28,7 @@ MAX_WHOLE_BYTES = 2**31
 """The most that is downloaded for the sake of a part, and the most that is kept of such files."""
 _PIECE = 2**20
 _PAGE_OF_KEYS = 1000
-_MOST_IN_FLIGHT = 64
+_MOST_IN_FLIGHT = 96
 _SECONDS_BETWEEN_LOOKS = 1
 
 _open: "weakref.WeakSet[Connection]" = weakref.WeakSet()
