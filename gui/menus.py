@@ -72,9 +72,7 @@ class Menus:
         tip: str = "",
     ) -> QAction:
         """An action on the current store, enabled while there is one that is not being written."""
-        action = self.action(
-            menu, text, lambda: self._workspace.document and spawn(run(self._workspace.document)), keys, tip
-        )
+        action = self.action(menu, text, lambda: self._workspace.start(run), keys, tip)
         action.setEnabled(self._workspace.document is not None)
         self._need_document.append(action)
         return action

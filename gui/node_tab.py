@@ -34,7 +34,8 @@ class NodeTab(QWidget):
         self._catch_up()
 
     def _catch_up(self) -> None:
-        if not self.isVisible():
+        # With no node there is nothing to load, and a hidden tab must not keep a closed store alive.
+        if self.workspace.view and not self.isVisible():
             return
         node, element = self._node_is_stale, self._element_is_stale
         self._node_is_stale = self._element_is_stale = False

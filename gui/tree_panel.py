@@ -201,7 +201,7 @@ class GroupOverview(_NodeList):
         self.activated.connect(lambda index: (location := tree.location(index)) and workspace.select(*location))
         tree.children_loaded.connect(self._find_group)
 
-    def show_group(self, view: NodeView) -> None:
+    def show_group(self, view: NodeView | None) -> None:
         self._view = view
         self._find_group()
 

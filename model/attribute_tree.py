@@ -57,8 +57,12 @@ class AttributeTree(QStandardItemModel):
     @property
     def _nodes(self) -> list[Node]:
         """With every change staged so far, even one that the rows do not show yet."""
-        assert self.view
-        return [self.view.document.preview[path] for path in self.paths]
+        return [self.view.document.preview[path] for path in self.paths] if self.view else []
+
+    @property
+    def subject(self) -> object:
+        """Equal for as long as the rows are of the same nodes."""
+        return self.view and self.view.document, tuple(self.paths)
 
     def _holder(self, name: str = "") -> Record:
         return holders(self._nodes, name)[0].record

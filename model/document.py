@@ -82,15 +82,14 @@ class Document(QObject):
 
     def stage(self, changes: Sequence[Change], text: str | None = None) -> None:
         """Stage changes as one step of undo, or raise a Refusal. Their nodes must have been loaded."""
-        if self.is_busy:
-            raise Refusal(f"{self.name} is in use by a job. Wait for that to finish.")
+        self._require_free()
         after = (*self.preview.changes, *changes)
         if differences(self.store.with_changes(after)) != self.differences or len(changes) > 1:
             text = text or (changes[0].summary if len(changes) == 1 else f"{len(changes)} changes")
             self.undo_stack.push(_Stage(self._show, self.preview.changes, after, text))
 
     def discard_changes(self) -> None:
-        if self.preview.changes and not self.is_busy:
+        if self.preview.changes and not (self.is_busy or self.is_closed):
             self.undo_stack.push(_Stage(self._show, self.preview.changes, (), "discard all changes"))
 
     @property
@@ -180,6 +179,9 @@ class Document(QObject):
 
         old = self.store
         (self.store, self.is_interrupted), self.preview = await off_thread(open_again)
+        if self.is_closed:
+            await self.close()
+            return
         self.differences = differences(self.preview)
         self.undo_stack.clear()
         self.mark({}, {})
@@ -191,15 +193,21 @@ class Document(QObject):
     @contextmanager
     def busy(self) -> Iterator[None]:
         """While a job reads or writes the whole store, nothing may be staged, saved or closed."""
-        if self.is_busy:
-            raise Refusal(f"{self.name} is in use by a job. Wait for that to finish.")
+        self._require_free()
         self.is_busy = True
         self.state_changed.emit()
         try:
             yield
         finally:
             self.is_busy = False
-            self.state_changed.emit()
+            if not self.is_closed:
+                self.state_changed.emit()
+
+    def _require_free(self) -> None:
+        if self.is_closed:
+            raise Refusal(f"{self.name} was closed meanwhile. Open it again.")
+        if self.is_busy:
+            raise Refusal(f"{self.name} is in use by a job. Wait for that to finish.")
 
 
 class _Stage(QUndoCommand):

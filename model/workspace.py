@@ -1,5 +1,7 @@
 """The open stores, and the one node and element that every view shares."""
 
+from collections.abc import Awaitable, Callable
+
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoGroup
 
@@ -12,7 +14,7 @@ from ..io.remote.url import Location, is_same_place
 from ..io.saving.history import History
 from ..io.store import store_root
 from ..io.summary import Link, Usage, usage
-from .background import Latest, off_thread
+from .background import Latest, off_thread, spawn
 from .document import Document, Opened
 from .jobs import Jobs
 from .node_view import NodeView, first_to_show
@@ -81,8 +83,11 @@ class Workspace(QObject):
         document = next((d for d in self.documents if is_same_place(d.location, found)), None)
         if document:
             await off_thread(opened.store.close)
-            if document.location != found or not known <= document.store.backend.known_paths:
+            is_outdated = document.location != found or not known <= document.store.backend.known_paths
+            if is_outdated and not document.is_closed:
                 await document.reload(opened.store)
+            if document.is_closed:
+                return await self.open(location, node, remember)
         else:
             document = Document(opened, self.jobs, self)
             document.head_start = _head_start(first)
@@ -126,6 +131,16 @@ class Workspace(QObject):
         self.cache.clear()
         await document.close()
         document.deleteLater()
+
+    def start(self, command: Callable[[Document], Awaitable[object]]) -> None:
+        """Run a command on the current store, unless that is closed before the command's turn comes."""
+        document = self.document
+
+        async def run() -> None:
+            if document and not document.is_closed:
+                await command(document)
+
+        spawn(run())
 
     def select(self, document: Document | None, path: str) -> None:
         if (document, path) == (self.document, self.path) and document:

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
@@ -12,6 +14,7 @@ from ..widgets import Notice, Placeholder, button, column, row
 from .dialog import AttributeDialog
 
 AnyIndex = QModelIndex | QPersistentModelIndex
+Apply = Callable[[str, str, str | None], None]
 _LONGEST_INLINE = 200
 
 
@@ -58,12 +61,13 @@ class AttributePanel(QWidget):
         self._enable()
 
     def add(self) -> None:
-        title = f"Add attribute{self._of_many('to')}"
-        self._open(AttributeDialog(self, title, self.model.types(), self.model.implied_type, self.model.add))
+        title, add = f"Add attribute{self._of_many('to')}", self._for_these_nodes(self.model.add)
+        self._open(AttributeDialog(self, title, self.model.types(), self.model.implied_type, add))
 
     def edit(self, index: AnyIndex) -> None:
         route, attribute = self.model.route(index), self.model.attribute(index)
 
+        @self._for_these_nodes
         def apply(name: str, text: str, kind: str | None) -> None:
             is_new = text != shown_text or (bool(route[1:]) and kind not in (None, attribute.type))
             self.model.edit(route, name if name != str(route[-1]).strip() else None, text if is_new else None, kind)
@@ -85,6 +89,17 @@ class AttributePanel(QWidget):
             self.model.delete([self.model.route(index) for index in self.view.selectionModel().selectedRows()])
         except Refusal as refusal:
             self.notice.say(str(refusal))
+
+    def _for_these_nodes(self, apply: Apply) -> Apply:
+        """A node or store that was still loading when a dialog opened must not get what was meant for another."""
+        subject = self.model.subject
+
+        def checked(name: str, text: str, kind: str | None) -> None:
+            if self.model.subject != subject:
+                raise Refusal("Another node has been selected since this opened. Cancel, and begin again.")
+            apply(name, text, kind)
+
+        return checked
 
     def _of_many(self, word: str) -> str:
         return f" {word} {len(self.model.paths):,} nodes" * (len(self.model.paths) > 1)

@@ -52,6 +52,7 @@ class LineView(CellPlot):
 
     def forget(self) -> None:
         self.frame = self._framing = None
+        self.upward.show_numbers("", lambda _: None)
 
     def show_selection(self, cell: tuple[int, int]) -> None:
         self.selected = cell

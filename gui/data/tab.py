@@ -143,6 +143,8 @@ class DataTab(NodeTab):
         if self.model.frame is None:
             for plot in self.pages.findChildren(ImageView) + self.pages.findChildren(LineView):
                 plot.forget()
+        if "overview" in vars(self):
+            self.overview.show_group(None)
         if slicing is None:
             self._show_no_values(view)
         elif slicing.mode == Mode.TABLE and slicing.shown:

@@ -46,6 +46,7 @@ class DimensionsTab(NodeTab):
             self.change.show_ordering(ordering, self.workspace.element)
             self.show_element()
         else:
+            self.order.path.show_ordering(None, ())
             problem = view and view.problem and f"This cannot be read: {view.problem}."
             self.message.setText(problem or ("Select an array to see its dimensions." if view else ""))
 

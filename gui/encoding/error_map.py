@@ -33,6 +33,8 @@ class ErrorMap(QStackedWidget):
         )
 
     def _say(self, text: str) -> None:
+        self.image.forget()
+        self.line.forget()
         self.message.setText(text)
         self.setCurrentWidget(self.message)
 

@@ -39,7 +39,7 @@ class ChunkMap(SheetView):
         self._raster: tuple[object, QImage] | None = None
 
     def show_plane(self, plane: Plane | None) -> None:
-        self.plane, self._pointed = plane, None
+        self.plane, self._pointed, self._raster = plane, None, None
         self.set_sheet(plane and plane.sheet)
 
     def show_element(self, element: Index) -> None:

@@ -123,7 +123,7 @@ class ProblemsPanel(QWidget):
             await reporting(self, "Export", diagnosis.export_chunks(path))
 
     def _on_document(self, run: Callable[[Document], Coroutine[Any, Any, None]]) -> Callable[[], object]:
-        return lambda: self._workspace.document and spawn(run(self._workspace.document))
+        return lambda: self._workspace.start(run)
 
     def _watch(self, document: Document) -> None:
         self._diagnoses[document] = Diagnosis(document)

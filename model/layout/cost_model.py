@@ -129,7 +129,7 @@ class CostModel(QObject):
         self._loader.cancel()
         self.comparison, self.error, self._dragged_on = None, "", None
         if layout and view:
-            node, spec = (view.document, view.path, layout.spec.shape), layout.array.spec
+            node, spec = (view.document.location, view.path, layout.spec.shape), layout.array.spec
             if node != self._node:
                 self._node, self.pattern = node, next(iter(self.patterns))
             chunks = largest(spec.chunks) if spec.chunks else usual_chunks(spec.shape, spec.dtype.itemsize)

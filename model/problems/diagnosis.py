@@ -161,6 +161,8 @@ class Diagnosis(QObject):
         self._check_quickly()
 
     def _check_quickly(self) -> None:
+        if self.document.is_closed:
+            return
         preview, known, checked = self.document.preview, self._checker, self._checked
         if self.is_current or self.awaits_request:
             self._quick.cancel()
