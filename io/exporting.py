@@ -106,7 +106,7 @@ def write_table(excerpt: Excerpt, file: TextIO, progress: Progress, for_clipboar
     is_text = values.dtype.kind in "OSUV" or bool(meaning and meaning.labels)
 
     def cell(value: object, is_text: bool) -> str:
-        text = "" if value is np.ma.masked else value_text(value, meaning)
+        text = "" if value is np.ma.masked else value_text(value, meaning, is_whole=True)
         return csv_cell(text) if is_text else text
 
     def labels(axis: int) -> list[str]:

@@ -41,7 +41,8 @@ class Frame:
     look: Look
     time_dtype: np.dtype | None
     has_nonpositive: bool = False
-    is_error: bool = False
+    derived: str = ""
+    """What the numbers are, if they are not the array's own."""
     _coloured: tuple[Levels, np.ndarray] | None = None
 
     @classmethod
@@ -131,7 +132,7 @@ class Frame:
             return f"{10 ** min(number, 308):.6g}"
         if self.time_dtype and abs(number) < 2**63:
             return value_text(np.array(round(number), np.int64).view(self.time_dtype))
-        clock = slicing.array.meaning.clock if slicing.decoded and not self.is_error else None
+        clock = slicing.array.meaning.clock if slicing.decoded and not self.derived else None
         return clock and clock.text(number)
 
     @property
@@ -139,8 +140,8 @@ class Frame:
         """What the numbers are, for an axis."""
         slicing, meaning = self.cells.slicing, self.cells.slicing.array.meaning
         name = f"{slicing.array.name} {slicing.components[slicing.component].name}".strip() or "value"
-        if self.is_error:
-            return "error"
+        if self.derived:
+            return self.derived
         if not slicing.decoded and meaning.changes_values:
             return f"{name} (stored)"
         return f"{name} ({meaning.units})" if meaning.units and not meaning.clock else name
@@ -150,7 +151,7 @@ class Frame:
         """The stored form of a value that looks like a fill value and is not marked as one."""
         slicing, outlier = self.cells.slicing, self.spread.outlier
         is_plain = slicing.array.dtype.kind in "iuf" and not (self.look.is_log or self.look.labels or slicing.tier)
-        if outlier is None or not is_plain or self.is_error:
+        if outlier is None or not is_plain or self.derived:
             return None
         stored = self.cells.stored[self.numbers == outlier][:1]
         return None if slicing.array.meaning.is_marker(stored)[0] else value_text(stored[0])
@@ -183,4 +184,4 @@ def error_frame(view: NodeView, element: Index, recipe: ValueRecipe, cache: Chun
     slicing = Slicing.first_for(view)
     slicing = slicing if slicing.mode == Mode.IMAGE else slicing.in_mode(Mode.LINE)
     cells = Cells.load(slicing, slicing.box(element), cache, progress)
-    return replace(Frame.of(cells, recipe.outcome(cells.stored).errors.astype(np.float64)), is_error=True)
+    return replace(Frame.of(cells, recipe.outcome(cells.stored).errors.astype(np.float64)), derived="error")

@@ -185,7 +185,7 @@ class CellPlot(pg.GraphicsLayoutWidget):
         if not self.box.sceneBoundingRect().contains(position):
             return None
         point = self.box.mapSceneToView(position)
-        row = self.upward.index_at(point.y()) if len(self.upward.span) > 1 else 0
+        row = self.upward.index_at(point.y()) if len(self.upward.span) > 1 else self.upward.span[0]
         cell = row, self.across.index_at(point.x())
         return cell if cell[0] in self.upward.span and cell[1] in self.across.span else None
 

@@ -7,6 +7,7 @@ from .. import dtypes, jsontext, paths
 from ..attributes.value import Attribute
 from ..codecs.catalog import chain_text
 from ..conventions.display import value_text
+from ..engine.mapping import ValueMapping
 from ..errors import BadMetadata, Refusal, shown_path
 from ..record import Record
 from ..spec import ArraySpec
@@ -79,7 +80,9 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
         if before != after:
             yield Difference(stored.path, "dimension names", before, after, "metadata")
     if stored.encoding and edited.encoding and encoding_changed(stored, edited):
-        before, after = described_encoding(stored.encoding.spec), described_encoding(edited.encoding.spec)
+        before, after = (
+            described_encoding(r.encoding.spec) | _described_values(r) for r in (stored, edited) if r.encoding
+        )
         effect = "re-encode" if edited.reencoding else "relabel"
         changed = [subject for subject in before if before[subject] != after[subject]]
         for subject in changed:
@@ -88,6 +91,17 @@ def node_differences(stored: Record, edited: Record) -> Iterator[Difference]:
             replaces = ", with values replaced" * bool(edited.reencoding and edited.reencoding.mapping.steps)
             now = f"written anew{replaces}" if edited.reencoding else "described anew"
             yield Difference(stored.path, "chunks", "as stored", now, effect)
+
+
+def _described_values(record: Record) -> dict[str, str]:
+    """What a staged re-encode does that its new metadata need not show."""
+    mapping = record.reencoding.mapping if record.reencoding else ValueMapping()
+    errors = [f"{error:.3g}" for step in mapping.steps if (error := getattr(step, "largest_error", 0))]
+    is_moved = mapping.axes and list(mapping.axes) != sorted(mapping.axes)
+    return {
+        "axes": f"transposed {','.join(map(str, mapping.axes or ()))}" if is_moved else "as stored",
+        "values": f"changed by up to {', then '.join(errors)}" if errors else "as stored",
+    }
 
 
 def _file_differences(stored: Record, edited: Record) -> Iterator[Difference]:

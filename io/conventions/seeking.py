@@ -43,9 +43,8 @@ def index_nearest(axis: Axis, text: str) -> int:
         kind = "date" if axis.is_time else "number with a decimal point"
         raise Refusal(f"{text!r} is no {kind}. {_extent(axis)}") from error
     turns = (0, 360, -360) if axis.units == "°E" else (0,)
-    for index in (_nearest(axis, wanted + turn) for turn in turns):
-        if index is not None:
-            return index
+    if found := [near for turn in turns if (near := _nearest(axis, wanted + turn))]:
+        return min(found, key=lambda near: near[0])[1]
     raise Refusal(f"{text!r} lies outside. {_extent(axis)}")
 
 
@@ -81,14 +80,17 @@ def _date_number(axis: Axis, text: str) -> float:
     return float(typed.conversion_to(clock)[1])
 
 
-def _nearest(axis: Axis, wanted: float) -> int | None:
-    """None if that lies more than a mean step past either end."""
+def _nearest(axis: Axis, wanted: float) -> tuple[float, int] | None:
+    """The distance to the nearest coordinate, and its index. None if that lies more than a mean step past either end."""
     if not np.isfinite(wanted):
         return None
     if axis.coordinates is None:
         assert axis.step
         place = (wanted - axis.start) / axis.step
-        return min(max(round(place), 0), axis.size - 1) if -1 <= place <= axis.size else None
+        if not -1 <= place <= axis.size:
+            return None
+        index = min(max(round(place), 0), axis.size - 1)
+        return abs((place - index) * axis.step), index
     values = axis.coordinates
     if values.dtype.kind == "M":
         values = np.ma.masked_where(np.isnat(values.data), values.data.view(np.int64))
@@ -97,7 +99,8 @@ def _nearest(axis: Axis, wanted: float) -> int | None:
         return None
     low, high = numbers.min(), numbers.max()
     slack = (high - low) / (axis.size - 1) if axis.size > 1 else np.inf
-    return int(abs(numbers - wanted).argmin()) if low - slack <= wanted <= high + slack else None
+    distances = abs(numbers - wanted)
+    return (float(distances.min()), int(distances.argmin())) if low - slack <= wanted <= high + slack else None
 
 
 def _extent(axis: Axis) -> str:

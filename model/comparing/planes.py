@@ -129,7 +129,7 @@ class SlicedPair:
         remark += ". Cross-hatched cells cannot be read" * bool(damaged.any())
         known = [frame.auto_levels for frame in (frame_a, frame_b) if frame.extent] or [frame_a.auto_levels]
         levels = min(low for low, _ in known), max(high for _, high in known)
-        difference = replace(Frame.of(cells, drawn), is_error=True)
+        difference = replace(Frame.of(cells, drawn), derived="B − A")
         return Planes(self, element, frame_a, frame_b, difference, levels, reach, change, remark + ".")
 
 

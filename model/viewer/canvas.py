@@ -91,7 +91,8 @@ class Canvas:
         slicing, cache, array = self.patch.slicing, self._cache, self.patch.slicing.array
         box: Box = tuple(span[part] for span, part in zip(self.patch.box_of(channel), in_box, strict=True))
         source = array.stored.source
-        key = source, array.record.reencoding, slicing.y, slicing.x, box
+        # A staged re-encode changes the values that come from the same source.
+        key = source, array.record if array.record.reencoding else None, slicing.y, slicing.x, box
         first_chunk = tuple(span.start // side for span, side in zip(box, chunk_sides(slicing), strict=True))
         with cache.turn_to_load((source, first_chunk)):
             if (tile := cache.get(key)) is None:

@@ -124,6 +124,10 @@ class Patch:
         steps, parts = [self.box[axis].step for axis in slicing.shown], []
         if tier:
             parts.append(f"level {tier.array.name}, {max(tier.factors[axis] for axis in slicing.shown):.3g}× coarser")
+            hidden = (
+                axis for at, axis in enumerate(slicing.view.axes) if at not in slicing.shown and tier.factors[at] > 1
+            )
+            parts += [f"also coarser along {axis.name}" for axis in hidden]
         if max(steps) > 1:
             parts.append(f"one value in every {shape_text(steps)}")
         return f"Showing {', '.join(parts)}. Zoom in for more." if parts else ""
@@ -162,7 +166,7 @@ def plan_picture(
     slicing: Slicing, element: Index, viewport: Viewport, channels: tuple[int, ...], budget: int, pinned: bool = False
 ) -> Patch:
     """The coarsest level that still gives every pixel a value, unless the array's own level is `pinned`."""
-    tiers = slicing.view.tiers[: 1 if pinned else None]
+    tiers = _tiers(slicing)[: 1 if pinned else None]
     sides = list(zip(slicing.shown, viewport.densities, strict=True))
     fine = [t for t in tiers if all(t.factors[axis] <= max(1, _COARSEST_CELL * density) for axis, density in sides)]
     best = max(fine, key=lambda tier: math.prod(tier.factors[axis] for axis in slicing.shown))
@@ -198,7 +202,7 @@ def opening_viewport(
         is_cheap = not patch.is_cut and patch.decoded_bytes <= budget / 2 and cells <= _MOST_CELLS_OPENED
         if is_cheap or max(map(patch.chunks_along, slicing.shown)) <= 2 or max(sides) < _TILE_SIDE // 8:
             return viewport
-        coarsest = slicing.view.tiers[-1].factors
+        coarsest = _tiers(slicing)[-1].factors
         screen = [round(count * coarsest[axis]) for count, axis in zip(pixels, slicing.shown, strict=True)]
         smaller = list(map(min, sides, screen))
         sides = smaller if smaller != sides else [-(-side // 2) for side in sides]
@@ -210,6 +214,11 @@ def overview_patch(slicing: Slicing, element: Index, channels: tuple[int, ...], 
     patch = plan_picture(slicing, element, Viewport.fitting(rows, columns, (160, 160)), channels, budget)
     is_cheap = patch.chunk_count <= _TILE_CHUNKS and patch.decoded_bytes <= budget / 8
     return patch if patch.slicing.tier and is_cheap else None
+
+
+def _tiers(slicing: Slicing) -> list[Tier]:
+    """A level that blends the slices on show as channels cannot stand in for them."""
+    return [tier for tier in slicing.view.tiers if slicing.channel is None or tier.factors[slicing.channel] == 1]
 
 
 def _on_tier(slicing: Slicing, tier: Tier, element: Index, viewport: Viewport, channels: tuple[int, ...]) -> Patch:
