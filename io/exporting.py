@@ -126,6 +126,8 @@ def write_table(excerpt: Excerpt, file: TextIO, progress: Progress, for_clipboar
         if fields:
             cells = [cell(row.data[0][name], row.dtype[name].kind in "OSU") for name in fields]
         else:
-            cells = [cell(value, is_text) for value in (row if np.ma.is_masked(row) else row.data)]
+            cells = [
+                cell(value, is_text) for value in (row if not row.dtype.names and np.ma.is_masked(row) else row.data)
+            ]
         writer.writerow(first + cells)
         progress.advance()

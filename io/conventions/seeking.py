@@ -81,7 +81,7 @@ def _date_number(axis: Axis, text: str) -> float:
 
 
 def _nearest(axis: Axis, wanted: float) -> tuple[float, int] | None:
-    """The distance to the nearest coordinate, and its index. None if that lies more than a mean step past either end."""
+    """The distance to the nearest coordinate, and its index. None if more than a mean step past either end."""
     if not np.isfinite(wanted):
         return None
     if axis.coordinates is None:

@@ -77,7 +77,8 @@ def statistics(
         values = array.meaning.decode(stored) if decoded else np.ma.MaskedArray(stored)
         numbers = part(values.data).reshape(-1)
         known = np.isfinite(numbers)
-        return numbers, known & ~values.mask.reshape(-1) if np.ma.is_masked(values) else known
+        is_masked = not values.dtype.names and np.ma.is_masked(values)
+        return numbers, known & ~values.mask.reshape(-1) if is_masked else known
 
     def visit(block: Box) -> None:
         reading = array.read(block, tolerant=True, progress=progress)

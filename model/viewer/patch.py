@@ -34,7 +34,8 @@ class Viewport(NamedTuple):
     def fitting(cls, rows: range, columns: range, pixels: tuple[int, int]) -> "Viewport":
         down, along = len(rows) / pixels[0], len(columns) / pixels[1]
         has_square_cells = 1 / MOST_OBLONG <= len(columns) / len(rows) <= MOST_OBLONG
-        return cls(rows, columns, (max(down, along),) * 2 if has_square_cells else (down, along))
+        most = max(down, along)
+        return cls(rows, columns, (most, most) if has_square_cells else (down, along))
 
     def around(self, cell: tuple[int, int], sizes: Sequence[int]) -> "Viewport":
         """Moved, along each side where the cell is out of view, to have it in the middle."""

@@ -86,6 +86,16 @@ def test_csv_holds_all_of_a_long_list(app, tmp_path):
     assert csv_rows(app) == [["0", str(list(range(40)))]]
 
 
+def test_a_plane_of_records_is_summarised_and_exported(app, tmp_path):
+    records = np.array([[(1, 0.5), (2, 1.5)], [(3, 2.5), (4, 7.5)]], [("count", "i4"), ("weight", "f8")])
+    zarr.create_array(tmp_path / "records.zarr", data=records, zarr_format=2)
+    app.open(tmp_path / "records.zarr")
+    model = app.tab("data").model
+    model.set_component(1)
+    assert dict(Part.whole(model.slicing).summary(Progress()))["Mean"] == "3"
+    assert csv_rows(app)[1] == ["1", "{count: 3, weight: 2.5}", "{count: 4, weight: 7.5}"]
+
+
 def test_the_nearest_longitude_may_lie_across_the_seam(app, tmp_path):
     longitudes = xarray.Variable("lon", np.arange(0.0, 360, 10), {"units": "degrees_east"})
     xarray.Dataset({"v": ("lon", np.zeros(36))}, {"lon": longitudes}).to_netcdf(tmp_path / "ring.nc")
