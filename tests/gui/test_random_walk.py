@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 import zarr
@@ -153,8 +154,10 @@ def require_gone(app, folder):
     def check():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
-        alive = (item for item in gc.get_objects() if type(item) in (Store, Document))
-        assert [str(item.location) for item in alive if str(item.location).startswith(str(folder.resolve()))] == []
+        alive = [str(item.location) for item in gc.get_objects() if type(item) in (Store, Document)]
+        ours = [Path(place) for place in alive if place.startswith(str(folder.resolve()))]
+        assert [place for place in ours if place.stem != "playground"] == []
+        assert len(ours) <= 1  # the playground keeps the array that it shows
 
     app.qtbot.waitUntil(check, timeout=20_000)
 
