@@ -138,9 +138,10 @@ class DataCommands:
                 dialog.accept()
             except Refusal as refusal:
                 notice.say(str(refusal))
+                dialog.resize(dialog.width(), max(dialog.height(), layout.totalHeightForWidth(dialog.width())))
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(accept)
         buttons.rejected.connect(dialog.reject)
-        dialog.setLayout(column(PlainLabel(question, wrap=True), field, notice, buttons, margin=10))
+        dialog.setLayout(layout := column(PlainLabel(question, wrap=True), field, notice, buttons, margin=10))
         await shown(dialog)

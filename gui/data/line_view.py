@@ -10,6 +10,8 @@ from .rendering import Side
 
 _MOST_MARKED_POINTS = 200
 _MOST_LONE_POINTS = 2000
+# Qt is slow to draw a long line that is wider than one pixel of the device.
+_MOST_BOLD_POINTS = 2000
 
 
 class LineView(CellPlot):
@@ -35,7 +37,8 @@ class LineView(CellPlot):
         places = self.across.ruler.place(np.arange(span.start, span.stop, dtype=float))
         known = np.pad(np.isfinite(numbers), 1)
         few = len(numbers) <= _MOST_MARKED_POINTS
-        self.curve.setData(places, numbers, pen=pg.mkPen(theme.ACCENT, width=2 if few else 1), connect="finite")
+        width = (2 if few else 1) * (self.devicePixelRatioF() if len(numbers) <= _MOST_BOLD_POINTS else 1)
+        self.curve.setData(places, numbers, pen=pg.mkPen(theme.ACCENT, width=width), connect="finite")
         # A value between two gaps has no line to show it.
         marked = np.flatnonzero(known[1:-1] & (few | ~(known[:-2] | known[2:])))[:_MOST_LONE_POINTS]
         self._points.setData(places[marked], numbers[marked])

@@ -29,6 +29,7 @@ class TableView(QTableView):
             header.setSectionsClickable(False)
             header.setHighlightSections(False)
         table.modelReset.connect(self._size_columns)
+        self._size_columns()
 
     def show_selection(self, cell: tuple[int, int]) -> None:
         slicing, (top, left) = self._table.slicing, self._corner

@@ -10,6 +10,7 @@ from ..attributes.value import Attribute
 from ..codecs.catalog import is_lossy
 from ..conventions.links import bounds_of, bounds_owners, clock_of, helper_paths
 from ..conventions.ome import image_group
+from ..conventions.pyramid import numbered_levels
 from ..conventions.time import Clock
 from ..conventions.transposing import doubtful_attributes, transposed_attributes
 from ..errors import Refusal, shown_path
@@ -139,6 +140,8 @@ def _transposed_groups(
     moves = {array.path: change.axes for array, change in arrays.items() if change.axes}
     groups: dict[str, dict[str, Attribute]] = {}
     for array, axes in ((array, change.axes) for array, change in arrays.items() if change.axes):
+        if in_place and any(moves.get(level) != axes for level in numbered_levels(array)):
+            raise _shared_axes(array, paths.parent(array.path))
         image = image_group(array)
         for path in paths.ancestors(array.path) if image is None else [image]:
             if path in groups:
@@ -149,13 +152,17 @@ def _transposed_groups(
                 if path != _nearest_holder(array):
                     moved, doubtful = {}, [*moved, *doubtful]
                 elif in_place:
-                    raise Refusal(
-                        f"{shown_path(array.path)} shares its axes with the other arrays of {shown_path(path)}. "
-                        "Transpose that group as a whole."
-                    )
+                    raise _shared_axes(array, path)
             groups[path] = moved
             notes += [_doubt(path, doubtful)] * bool(doubtful)
     return groups
+
+
+def _shared_axes(array: Array, group: str) -> Refusal:
+    return Refusal(
+        f"{shown_path(array.path)} shares its axes with the other arrays of {shown_path(group)}. "
+        "Transpose that group as a whole."
+    )
 
 
 def _nearest_holder(array: Array) -> str:

@@ -38,6 +38,8 @@ def value_text(value: Any, meaning: Meaning | None = None, is_whole: bool = Fals
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, np.datetime64):
+        if np.datetime_data(value.dtype)[0] == "generic" and not np.isnat(value):
+            return str(value.astype(np.int64))  # with no unit it is no date
         return str(np.datetime_as_string(value, "auto")).replace("T", " ").replace("Na ", "NaT")
     return (
         number_text(value)

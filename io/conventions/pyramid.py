@@ -13,6 +13,7 @@ from .axes import geometry_of
 from .ome import level_paths, numbers_in
 
 _MOST_LEVELS = 32
+_NUMBERED = re.compile("s([0-9]{1,2})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,15 @@ def pyramid_of(array: Array) -> list[Tier]:
     return sorted(tiers, key=lambda tier: -tier.array.size)
 
 
+def numbered_levels(array: Array) -> list[str]:
+    """The paths of s0, s1, … if the array is one level of such a pyramid."""
+    finest = array.store.get(paths.join(paths.parent(array.path), "s0")) if _NUMBERED.fullmatch(array.name) else None
+    levels = (
+        [tier.array.path for tier in pyramid_of(finest)] if isinstance(finest, Array) and not finest.problem else []
+    )
+    return levels if array.path in levels else []
+
+
 def _other_levels(array: Array) -> Iterator[Node | None]:
     def opened(path: str) -> Node | None:
         try:
@@ -59,7 +69,7 @@ def _other_levels(array: Array) -> Iterator[Node | None]:
 
     if listed := level_paths(array)[:_MOST_LEVELS]:
         return iter(mapped(opened, listed, REQUESTS if array.source.is_remote else 1))
-    if not (match := re.fullmatch("s([0-9]{1,2})", array.name)):
+    if not (match := _NUMBERED.fullmatch(array.name)):
         return iter(())
     following = (paths.join(paths.parent(array.path), f"s{n}") for n in range(int(match[1]) + 1, _MOST_LEVELS))
     found = itertools.takewhile(lambda level: isinstance(level, Array), map(opened, following))

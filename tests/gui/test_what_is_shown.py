@@ -11,8 +11,9 @@ import zarr
 from PySide6.QtCore import QPointF
 
 from chunkscope.gui.comparing.pictures import Triptych
-from chunkscope.io import EncodingRequest, open_store, plan_recoding
+from chunkscope.io import EncodingRequest, Refusal, open_store, plan_recoding
 from chunkscope.io.comparing import Criteria, compare
+from chunkscope.io.conventions.pyramid import pyramid_of
 from chunkscope.io.exporting import write_table
 from chunkscope.io.progress import Progress
 from chunkscope.model.comparing.planes import telling_planes
@@ -64,6 +65,23 @@ def test_a_rounding_or_transpose_that_no_metadata_shows_is_staged_and_listed(app
     assert listed == {"chunks": "3×3", "values": "changed by up to 3", "axes": "transposed 1,0"}
     app.save()
     assert zarr.open_array(tmp_path / "square.zarr")[:, 5].tolist() == [32] * 6
+
+
+def test_the_levels_of_an_n5_pyramid_are_transposed_together_or_not_at_all(samples):
+    request = EncodingRequest(transpose=(1, 0, 2))
+    with open_store(samples / "neurons.n5") as store:
+        for level in ("raw/s0", "raw/s1"):
+            with pytest.raises(Refusal, match="Transpose that group as a whole"):
+                plan_recoding(store[level], request, False)
+        turned = store.with_changes(plan_recoding(store["raw"], request, False).changes)
+        assert len(pyramid_of(turned["raw/s0"])) == len(pyramid_of(store["raw/s0"])) > 1
+
+
+def test_the_first_table_gives_text_its_room(app, tmp_path):
+    zarr.create_array(tmp_path / "names.zarr", shape=(3,), dtype=str)[:] = "a name that is longer than most"
+    app.open(tmp_path / "names.zarr")
+    table = app.tab("data").table
+    assert table.columnWidth(0) == table.viewport().width()
 
 
 @pytest.mark.parametrize(("dtype", "scale", "offset"), [("i4", 1e-6, 0.0), ("i2", 1e-3, 5e6), ("f8", 1.0, 0.0)])

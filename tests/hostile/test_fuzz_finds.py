@@ -9,6 +9,7 @@ FINDS = {
         V2 | {"dtype": "|O", "filters": [{"id": "vlen-array", "dtype": '|i": 0, O'}]},
         V2 | {"dtype": [["a", "<2i", [7]], ["", "S3"]], "fill_value": "AAAAAAAAAA=="},
         V2 | {"dtype": "c", "fill_value": []},
+        V2 | {"dtype": "M", "fill_value": None},
     ),
     "zarr3": documents(V3 | {"data_type": codec("numpy.datetime64", unit="s"), "fill_value": [[""], [""]]}),
     "tree": documents(
