@@ -70,8 +70,13 @@ class PagedFile:
 
     def run(self, call: Callable[[], Result], expected: tuple[int, int] | None = None) -> Result:
         """`call` must be safe to repeat. `expected` is a start and length that it is known to need."""
-        if not self.is_remote:
-            return call()
+        try:
+            return self._fetching(call, expected) if self.is_remote else call()
+        except (ValueError, RuntimeError):
+            self._file.read(0, 1)  # if the file has been closed, this says so; h5py speaks only of identifiers
+            raise
+
+    def _fetching(self, call: Callable[[], Result], expected: tuple[int, int] | None) -> Result:
         attempt = self._attempt
         outer = attempt.held, attempt.wanted
         attempt.held, attempt.wanted = dict(attempt.held or {}), expected and self._covering(*expected)

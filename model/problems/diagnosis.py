@@ -141,12 +141,16 @@ class Diagnosis(QObject):
         def run(progress: Progress) -> Result:
             started.append(progress)
             self._jobs.add(progress)
+            waiting.check()
             return work(progress)
 
         self._jobs.add(waiting := Progress())
         self.changed.emit()
         try:
             result = await self.document.jobs.run(title, run)
+        except Exception:
+            waiting.check()  # its store may have been closed under it
+            raise
         finally:
             self._jobs -= {waiting, *started}
             if not self.document.is_closed:
