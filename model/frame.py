@@ -172,8 +172,8 @@ class Frame:
             fate = "take the lowest colour" if cells.slicing.mode == Mode.IMAGE else "are left out"
             remarks.append(f"Values of 0 or less {fate}.")
         elif self.extent is None and not cells.damaged:
-            is_masked = State.MASKED in self.states
-            remarks.append("Every value here is masked or NaN." if is_masked else "Nothing was ever written here.")
+            absent = "No chunk is found here, so readers get the fill value."
+            remarks.append("Every value here is masked or NaN." if State.MASKED in self.states else absent)
         elif self.extent and self.extent[0] == self.extent[1] and self.numbers.size > 1:
             remarks.append(f"Every value here is {self.number_text(self.extent[0]) or format(self.extent[0], '.7g')}.")
         return " ".join(remarks)
