@@ -28,6 +28,8 @@ class BytePath(Drawing):
         self.setMinimumHeight(170)
 
     def show_ordering(self, ordering: Ordering | None, inside: Index) -> None:
+        if ordering is not self.ordering:
+            self.cells = []  # a click may come before the next painting
         self.ordering, self.inside, self._pointed = ordering, inside, None
         self.update()
 
