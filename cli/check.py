@@ -34,7 +34,7 @@ deep_option = click.option("--deep", is_flag=True, help="Decode every chunk, not
     "--chunk-list",
     "list_file",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the chunks that findings name to a new CSV file.",
+    help="Write the keys of missing, unreadable and stray chunks to a new CSV file.",
 )
 @click.option("--rules", "lists_rules", is_flag=True, help="Describe every rule, as Markdown.")
 def check(

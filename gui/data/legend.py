@@ -8,7 +8,7 @@ from ..widgets import ElidedLabel, PlainLabel, row, tool_button
 
 _MEANINGS = {
     State.MASKED: ("masked", "Stored, but marked as no data, or NaN"),
-    State.MISSING: ("missing", "No chunk was ever written here"),
+    State.MISSING: ("missing", "No chunk is stored here"),
     State.DAMAGED: ("damaged", "A chunk is here, but cannot be read"),
     State.FAILED: ("failed", "The server did not give this. F5 asks again."),
 }

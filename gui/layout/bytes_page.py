@@ -60,7 +60,7 @@ class BytesPage(QWidget):
             self.notice.say(f"Reading stops at {trace.failure.stage}: {trace.failure.cause}.")
         else:
             missing = trace is not None and trace.location is None
-            self.notice.say("This chunk was never written, so it reads as the fill value." * missing, False)
+            self.notice.say("This chunk is not stored, so it reads as the fill value." * missing, False)
         titles = [stage.title for stage in self._stages]
         fits = self._stage_title in titles and not (trace and trace.failure)
         with QSignalBlocker(self.stages):

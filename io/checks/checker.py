@@ -173,7 +173,9 @@ def _finding(subject: Subject, raised: _Raised, verdict: _Verdict) -> Finding:
         )
     array = subject.node
     chunks = {chunk: array.stored.source.key(chunk) for chunk in fault.chunks} if isinstance(array, Array) else {}
-    return Finding(node, rule.id, severity, fault.message, rule.readers, chunks, tuple(fault.strays), tuple(repairs))
+    return Finding(
+        node, rule.id, severity, fault.message, rule.readers, chunks, tuple(fault.strays), tuple(repairs), fault.missing
+    )
 
 
 def _behind(first: Repair, finding: Finding) -> Finding:

@@ -1,6 +1,6 @@
 """What a check reports."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -8,6 +8,9 @@ from typing import Any
 from ..changes.base import Change
 from ..changes.repairs import RepairStep
 from ..engine.grid import Index
+
+MissingFiles = Callable[[], Iterable[tuple[str, Index | None]]]
+"""Gives each file's key and, unless it is a shard, its chunk. Only when asked, since a sparse array lacks very many."""
 
 
 class Severity(StrEnum):
@@ -49,6 +52,7 @@ class Finding:
     strays: tuple[str, ...] = ()
     """The keys of chunk files that have no place in the array."""
     repairs: tuple[Repair, ...] = ()
+    missing: MissingFiles | None = None
 
     @property
     def is_problem(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..changes.base import Change
 from ..engine.grid import Index
-from .finding import Severity
+from .finding import MissingFiles, Severity
 
 if TYPE_CHECKING:
     from .subject import Subject
@@ -65,6 +65,7 @@ class Fault:
     """If not the node that was examined."""
     chunks: Iterable[Index] = ()
     strays: Sequence[str] = ()
+    missing: MissingFiles | None = None
 
 
 Test = Callable[["Subject"], Iterable[Fault]]

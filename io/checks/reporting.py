@@ -2,6 +2,7 @@
 
 import csv
 import inspect
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,9 +34,11 @@ def write_chunk_list(destination: str | Path, findings: Iterable[tuple[str, Find
         writer = csv.writer(file)
         writer.writerow(("store", "node", "key", "chunk", "rule"))
         for store, finding in findings:
-            rows = [(key, " ".join(map(str, chunk))) for chunk, key in sorted(finding.chunks.items())]
-            for key, chunk in rows + [(key, "") for key in finding.strays]:
-                writer.writerow(map(csv_cell, (store, shown_path(finding.node), key, chunk, finding.rule)))
+            unreadable = ((key, chunk) for chunk, key in sorted(finding.chunks.items()))
+            strays = ((key, None) for key in finding.strays)
+            for key, chunk in itertools.chain(unreadable, strays, finding.missing() if finding.missing else ()):
+                position = " ".join(map(str, chunk or ()))
+                writer.writerow(map(csv_cell, (store, shown_path(finding.node), key, position, finding.rule)))
 
 
 def rules_reference() -> str:

@@ -4,12 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from ...engine.grid import Index
+from ...engine.shards import ShardedSource
 from ...engine.strided import StridedSource
 from ...formats.netcdf import FileBackend
 from ...text import counted, shortened
 from ..finding import Severity
 from ..registry import Fault, Stage, rule
 from ..subject import Subject
+
+_MOST_MISSING_LISTED = 1_000_000
 
 
 @rule("cut-file", Stage.STRUCTURE, Severity.ERROR, "netCDF-C, which returns zeros or fails; scipy and h5py")
@@ -64,3 +68,31 @@ def damaged_chunks(subject: Subject) -> Iterator[Fault]:
         if not subject.scan.sound:
             advice = "If the metadata may be wrong, try “Interpret as…” in the window; else restore them from a copy."
         yield Fault(f"{subject.scan.share(len(damaged))} cannot be read, such as {evidence}. {advice}", chunks=damaged)
+
+
+@rule("missing-chunks", Stage.DAMAGE, Severity.NOTE, "every reader, which returns the fill value there")
+def missing_chunks(subject: Subject) -> Iterator[Fault]:
+    """A zarr or N5 array has no file for some chunks or shards. Writers leave out those that hold only the fill value,
+    and a failed transfer loses others; the store cannot tell which. The chunk list names them, up to 1,000,000 for an
+    array.
+    """
+    if not subject.keyed or not subject.scan.absent or not subject.array.ndim:
+        return
+    files, unit, present = subject.array.stored.source, "chunk", subject.scan.stored
+    if isinstance(files, ShardedSource):
+        files, unit = files.shards, "shard"
+        present = [shard for shard, _ in files.survey(None, subject.progress).chunks]
+    if not (count := files.grid.count - len(present)):
+        return
+
+    def missing() -> Iterator[tuple[str, Index | None]]:
+        there = set(present)
+        return ((files.key(at), at if unit == "chunk" else None) for at in files.grid if at not in there)
+
+    is_listed = count <= _MOST_MISSING_LISTED
+    yield Fault(
+        f"There is no file for {count:,} of {counted(files.grid.count, unit)}. That is usual where all values are the "
+        "fill value, but after a failed transfer they may be lost. "
+        + ("The chunk list names them." if is_listed else "They are too many for the chunk list."),
+        missing=missing if is_listed else None,
+    )
