@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..conventions.ome import find_multiscale
+from ..conversion.readers import readers_lost
 from ..engine.source import REMOTE_GLANCE
 from ..errors import DamagedChunk, Refusal, shown_path
 from ..nodes import Array, Group, Node
@@ -49,7 +50,10 @@ def plan_recoding(node: Node, request: EncodingRequest, relabel: bool, progress:
         )
         for array, change in resolved.arrays.items()
     ]
-    return Recoding(changes + _group_changes(resolved), notes)
+    changes += _group_changes(resolved)
+    after = node.store.with_more(changes)
+    notes += readers_lost([(array.record, after[array.path].record) for array in resolved.arrays])
+    return Recoding(changes, notes)
 
 
 def _relabel(array: Array, request: EncodingRequest) -> Relabel:

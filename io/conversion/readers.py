@@ -113,6 +113,16 @@ def verdicts(records: Sequence[Record]) -> list[Verdict]:
     return result
 
 
+def readers_lost(changed: Sequence[tuple[Record, Record]]) -> list[str]:
+    """A line for each program that reads an array now, and would not after a change. Each is given before and after."""
+    lost: dict[str, str] = {}
+    for before, after in changed:
+        for now, then in zip(verdicts([before]), verdicts([after]), strict=True):
+            if now.reads and not then.reads:
+                lost.setdefault(then.reader, then.detail)
+    return [f"{reader} will no longer open this: {why}." for reader, why in lost.items()]
+
+
 def traits(record: Record) -> Iterator[str]:
     try:
         json.dumps([attribute.plain for attribute in record.attributes.values()], allow_nan=False)
