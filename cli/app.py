@@ -19,6 +19,7 @@ COMMANDS = {
     "revert": "history",
     "history": "history",
     "samples": "samples",
+    "desktop": "desktop",
 }
 
 
