@@ -1,12 +1,14 @@
 """Where the window and its docks are, kept from one run to the next."""
 
-from PySide6.QtCore import QByteArray, QObject, Qt, QTimer
-from PySide6.QtWidgets import QDockWidget, QMainWindow
+from PySide6.QtCore import QByteArray, QObject, QSize, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow
 
 from ..model.recent import settings
 from .panels import Panels
 
-_SIZE = 1280, 800
+_SIZE = QSize(1280, 800)
+_FRAME = QSize(8, 40)
+"""About what a title bar and borders add. Qt knows only once the window shows."""
 _SIDE_WIDTHS = [290, 300]
 
 
@@ -22,8 +24,9 @@ class WindowLayout(QObject):
         self._usual_areas = {dock: window.dockWidgetArea(dock) for dock in docks}
         self._closed: list[str] = []
         self._are_shown = self._are_sized = False
-        window.resize(*_SIZE)
+        window.resize(_SIZE)
         if remember:
+            self._fit_screen()
             keys = "geometry", "docks", "panels", "closed"
             geometry, state, is_open, closed = (settings().value(f"window/{key}") for key in keys)
             if isinstance(geometry, QByteArray):
@@ -50,7 +53,8 @@ class WindowLayout(QObject):
         were_shown = self._are_shown
         self.show_docks(False)
         self._window.showNormal()
-        self._window.resize(*_SIZE)
+        self._window.resize(_SIZE)
+        self._fit_screen()
         self._panels.set_open(False)
         for dock, area in self._usual_areas.items():
             dock.setFloating(False)
@@ -66,5 +70,16 @@ class WindowLayout(QObject):
             stored.setValue("window/closed", " ".join(self._closed_now()))
             stored.setValue("window/panels", "open" if self._panels.is_open else "folded")
 
+    def _fit_screen(self) -> None:
+        """On a small screen the status bar would hang over the edge."""
+        room = _screen_size(self._window)
+        if room and (fitted := _SIZE.boundedTo(room - _FRAME)) != _SIZE:
+            self._window.resize(fitted)
+            self._window.setWindowState(Qt.WindowState.WindowMaximized)
+
     def _closed_now(self) -> list[str]:
         return [dock.objectName() for dock in self._docks if dock.isHidden()] if self._are_shown else self._closed
+
+
+def _screen_size(window: QMainWindow) -> QSize | None:
+    return None if QApplication.platformName() == "offscreen" else window.screen().availableSize()

@@ -1,6 +1,8 @@
-from PySide6.QtCore import Qt
+import pytest
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDockWidget
 
+from chunkscope.gui import window_layout
 from chunkscope.gui.main_window import MainWindow
 from chunkscope.model.recent import settings
 from support import foreign_store
@@ -51,3 +53,12 @@ def test_the_layout_is_remembered_and_can_be_reset(app, tmp_path):
     assert arrangement(window) == usual
     settings().setValue("window/docks", "garbage")
     assert next_run(app, path)[3]
+
+
+@pytest.mark.parametrize(("screen", "fills_it"), [(QSize(1280, 800), True), (QSize(1920, 1080), False)])
+def test_the_window_never_opens_larger_than_the_screen(app, monkeypatch, screen, fills_it):
+    monkeypatch.setattr(window_layout, "_screen_size", lambda _: screen)
+    window = MainWindow()
+    assert window.isMaximized() == fills_it
+    assert window.height() < 780 if fills_it else window.size() == QSize(1280, 800)
+    window.deleteLater()
