@@ -1,4 +1,5 @@
 import asyncio
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -9,7 +10,7 @@ from ..model.selection import NodeSelection
 from ..model.store_tree import StoreTree
 from ..model.text import one_line
 from ..model.workspace import Workspace
-from . import comparing, conversion, data, dimensions, layout, problems, teaching, theme
+from . import comparing, conversion, data, dimensions, encoding, layout, problems, teaching, theme
 from .attributes.panel import AttributePanel
 from .changes_panel import ChangesPanel
 from .dialogs import Role, ask
@@ -20,7 +21,7 @@ from .panels import Panels
 from .start_page import StartPage
 from .store_commands import StoreCommands
 from .tree_panel import TreePanel
-from .widgets import ElidedLabel
+from .widgets import ElidedLabel, focus_inside
 from .window_layout import WindowLayout
 
 Area = Qt.DockWidgetArea
@@ -54,7 +55,6 @@ class MainWindow(QMainWindow):
         self._docks[2].setTitleBarWidget(QWidget())
 
         self.nodes = NodeArea(workspace)
-        self.nodes.add_tab("encoding", self._encoding_tab)
         self.nodes.add_tab("metadata", self._metadata_tab)
         self.menus = menus = Menus(self)
         self.start_page = StartPage(
@@ -67,7 +67,7 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(self.start_page)
         self.pages.addWidget(self.nodes)
         self.setCentralWidget(self.pages)
-        for feature in (data, problems, conversion, comparing, layout, dimensions, teaching):
+        for feature in (data, problems, conversion, comparing, encoding, layout, dimensions, teaching):
             feature.install(self)
         self.nodes.tabs.setCurrentIndex(0)
         self.arrangement = WindowLayout(self, self._docks, self.panels, remember_layout)
@@ -81,10 +81,11 @@ class MainWindow(QMainWindow):
         """A passing message in the status bar."""
         self.statusBar().showMessage(one_line(text), 8000)
 
-    def _encoding_tab(self) -> QWidget:
-        from .encoding.tab import EncodingTab
-
-        return EncodingTab(self.workspace)
+    def node_action(self, text: str, run: Callable[[], object], tip: str) -> None:
+        """An entry of the Tools menu, enabled while a node is shown."""
+        action = self.menus.action(self.menus.tools, text, run, tip=tip)
+        action.setEnabled(False)
+        self.workspace.view_changed.connect(lambda: action.setEnabled(self.workspace.view is not None))
 
     def _metadata_tab(self) -> QWidget:
         from .metadata_tab import MetadataTab
@@ -107,11 +108,21 @@ class MainWindow(QMainWindow):
         view.addActions([dock.toggleViewAction() for dock in self._docks[:2]])
         for at in range(self.panels.count()):
             panel = self.panels.widget(at)
-            menus.action(view, self.panels.tabText(at), lambda panel=panel: panel and self.panels.show_panel(panel))
+            menus.action(
+                view, f"&{self.panels.tabText(at)}", lambda panel=panel: panel and self.panels.show_panel(panel)
+            )
         view.addSeparator()
+        menus.action(view, "&Next Pane", lambda: self._focus_pane(1), "F6", "Move the keyboard to the next pane")
+        menus.action(view, "Pre&vious Pane", lambda: self._focus_pane(-1), "Shift+F6")
         menus.action(
             view, "&Reset Layout", self.arrangement.reset, tip="Put the window and its panels back as they came"
         )
+
+    def _focus_pane(self, step: int) -> None:
+        panes = [self.tree_panel, self.pages, self.attributes, *[self.panels] * self.panels.is_open]
+        panes, focused = [pane for pane in panes if pane.isVisible()], self.focusWidget()
+        at = next((at for at, pane in enumerate(panes) if focused and pane.isAncestorOf(focused)), -step)
+        focus_inside(panes[(at + step) % len(panes)])
 
     def _extend_edit_menu(self) -> None:
         menus = self.menus

@@ -1,5 +1,7 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from .widgets import focus_inside
+
 _OPEN_HEIGHT = 170
 _UNLIMITED = 2**24 - 1
 
@@ -25,6 +27,7 @@ class Panels(QTabWidget):
     def show_panel(self, panel: QWidget) -> None:
         self.setCurrentWidget(panel)
         self.set_open(True)
+        focus_inside(panel)
 
     def set_open(self, is_open: bool) -> None:
         self.is_open = is_open

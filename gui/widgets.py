@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QBoxLayout,
     QHBoxLayout,
     QLabel,
@@ -12,6 +13,8 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QPushButton,
     QSizePolicy,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
@@ -111,6 +114,13 @@ class TextTable(QTreeWidget):
         self.setAlternatingRowColors(True)
         self.setUniformRowHeights(True)
 
+    def wrap_text(self) -> None:
+        """Let rows grow, where long text would be cut short."""
+        self.setWordWrap(True)
+        self.setUniformRowHeights(False)
+        self.setItemDelegate(_WrappingDelegate(self))
+        self.header().sectionResized.connect(self.scheduleDelayedItemsLayout)
+
     def fill(self, rows: Sequence[Sequence[str]]) -> list[QTreeWidgetItem]:
         self.clear()
         items = [QTreeWidgetItem([one_line(text) for text in row]) for row in rows]
@@ -122,6 +132,18 @@ class TextTable(QTreeWidget):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self._widest, self.columnWidth(column) + 14))
         return items
+
+
+class _WrappingDelegate(QStyledItemDelegate):
+    def __init__(self, table: QTreeWidget) -> None:
+        super().__init__(table)
+        self._header = table.header()
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        metrics, text = self._header.fontMetrics(), index.data() or ""
+        room = QRect(0, 0, self._header.sectionSize(index.column()) - 8, 0)
+        wrapped = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, text)
+        return QSize(metrics.horizontalAdvance(text) + 8, max(wrapped.height(), metrics.height()) + 4)
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
@@ -142,6 +164,17 @@ def tool_button(text: str, checkable: bool = False) -> QToolButton:
 def described(widget: QWidget, name: str, tip: str) -> None:
     widget.setAccessibleName(one_line(name))
     widget.setToolTip(tooltip(tip))
+
+
+def focus_inside(area: QWidget) -> None:
+    """Give the keyboard to the area's list or table or, if it shows none, to its first control."""
+    usable = [
+        widget
+        for widget in area.findChildren(QWidget)
+        if widget.isVisibleTo(area) and widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+    ]
+    if usable:
+        next((widget for widget in usable if isinstance(widget, QAbstractItemView)), usable[0]).setFocus()
 
 
 Part = QWidget | QLayout | None

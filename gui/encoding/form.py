@@ -26,6 +26,12 @@ _VALUE_FIELDS = {
     "time_units": ("Time units", "Such as hours since 2000-01-01"),
     "keepbits": ("Bit rounding", "How many mantissa bits of each float to keep"),
 }
+_EXAMPLES = {
+    "chunks": "unchanged; or such as 64,64,64",
+    "shards": "unchanged; or such as 256,256,256",
+    "order": "unchanged; or C or F",
+    "transpose": "none; or reverse, or such as 2,0,1",
+}
 _CHOICES = {
     "endian": ("little", "big"),
     "pack": ("int8", "int16", "int32", "uint8", "uint16", "uint32"),
@@ -79,7 +85,7 @@ class EncodingForm(QTabWidget):
         for name, field in self.fields.items():
             with QSignalBlocker(field):
                 field.setText(draft.fields.get(name, ""))
-            field.setPlaceholderText(draft.present.get(name, ""))
+            field.setPlaceholderText(draft.present.get(name) or _EXAMPLES.get(name, ""))
         with QSignalBlocker(self.lossy):
             self.lossy.setChecked(draft.fields.get("lossy", False))
         if factory:

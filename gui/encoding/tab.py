@@ -17,7 +17,8 @@ class EncodingTab(NodeTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._view: NodeView | None = None
-        self.chain = TextTable("From meaning to bytes", ("Step", "Setting", ""), widest=300)
+        self.chain = TextTable("From meaning to bytes", ("Step", "Setting", "What it means"), widest=250)
+        self.chain.wrap_text()
         self.draft, self.check = EncodingDraft(self), RecodeCheck(self)
         self.form = EncodingForm(self.draft)
         self.reencode = QRadioButton("Re-encode: keep the values, and rewrite the chunks")

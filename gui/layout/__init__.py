@@ -21,9 +21,13 @@ def install(window: "MainWindow") -> None:
 
         return LayoutTab(window.workspace, reencode)
 
-    def list_all() -> None:
-        if window.workspace.view:
-            cast("LayoutTab", window.nodes.show_tab("layout")).model.list_all()
+    def shown() -> "LayoutTab":
+        return cast("LayoutTab", window.nodes.show_tab("layout"))
+
+    def show_page(page: str) -> None:
+        tab = shown()
+        tab.arrange({"page": page})
+        tab.pages.setFocus()
 
     def export_drawing() -> None:
         from .drawing import Drawing
@@ -34,6 +38,10 @@ def install(window: "MainWindow") -> None:
         else:
             window.say("The Layout and Dimensions tabs have drawings to export.")
 
-    window.menus.action(window.menus.tools, "Export &Drawing…", export_drawing, tip="The one in focus, as PNG or SVG")
     window.nodes.add_tab("layout", make)
-    window.menus.action(window.menus.tools, "&List All Chunks", list_all, tip="Map a large remote array's chunks")
+    window.node_action("Chun&k Map", lambda: show_page("chunks"), "Which chunks are there, missing or damaged")
+    window.node_action("&Bytes of the Selected Value", lambda: show_page("bytes"), "Follow it to its place on disk")
+    window.node_action("Read Cos&t", lambda: show_page("cost"), "What a map or a series costs, and better chunks")
+    window.node_action("&List All Chunks", lambda: shown().model.list_all(), "Map a large remote array's chunks")
+    window.node_action("Export &Drawing…", export_drawing, "The one in focus, as PNG or SVG")
+    window.menus.tools.addSeparator()

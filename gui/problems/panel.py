@@ -1,7 +1,7 @@
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QSplitter, QWidget
 
 from ...model.background import spawn
@@ -28,6 +28,7 @@ class ProblemsPanel(QWidget):
         self._window, self._workspace = window, window.workspace
         self._diagnoses: dict[Document, Diagnosis] = {}
         self._listed: list[Finding] = []
+        self._to_reveal: Finding | None = None
         self.status = ElidedLabel()
         self.notes = QCheckBox("Notes")
         self.notes.setToolTip("Also list advice about what is healthy")
@@ -43,7 +44,9 @@ class ProblemsPanel(QWidget):
             "Interpret As…", "Try other types, orders and codecs", self._on_document(self.interpret)
         )
         self.export_button = button(
-            "Export Chunk List…", "Write the chunks that are named here to a CSV file", self._on_document(self.export)
+            "Export Chunk List…",
+            "Write the keys of missing, unreadable and stray chunks to a CSV file",
+            self._on_document(self.export),
         )
         self.table = TextTable("Problems", ("Node", "Rule", "Repair", "What is wrong"), widest=220)
         self.table.currentItemChanged.connect(self._choose)
@@ -69,6 +72,7 @@ class ProblemsPanel(QWidget):
         self._workspace.closing.connect(lambda document: self._diagnoses.pop(document).stop())
         self._workspace.state_changed.connect(self._show)
         self._workspace.view_changed.connect(self._enable)
+        self._workspace.view_changed.connect(self._reveal, Qt.ConnectionType.QueuedConnection)  # after the tabs have it
         window.panels.add_panel(self, "Problems", first=True)
         window.panels.setCurrentWidget(self)
         self._show()
@@ -117,10 +121,15 @@ class ProblemsPanel(QWidget):
 
     async def export(self, document: Document) -> None:
         diagnosis = self._diagnoses[document]
+
+        async def write(path: str) -> None:
+            await diagnosis.export_chunks(path)
+            self._window.say(f"Wrote {path}.")
+
         if path := await choose_new_path(
             self, "Export Chunk List", str(document.suggested_folder / f"{document.name}.chunks.csv")
         ):
-            await reporting(self, "Export", diagnosis.export_chunks(path))
+            await reporting(self, "Export", write(path))
 
     def _on_document(self, run: Callable[[Document], Coroutine[Any, Any, None]]) -> Callable[[], object]:
         return lambda: self._workspace.start(run)
@@ -155,7 +164,17 @@ class ProblemsPanel(QWidget):
     def _choose(self) -> None:
         if self.finding:
             self._workspace.select(self._workspace.document, self.finding.node)
+        self._to_reveal = self.finding
+        self._reveal()
         self._enable()
+
+    def _reveal(self) -> None:
+        """Once the chosen problem's array has loaded, go to its first unreadable chunk."""
+        finding, view = self._to_reveal, self._workspace.view
+        if finding and finding is self.finding and view and view.array and view.path == finding.node:
+            self._to_reveal = None
+            if finding.chunks and not view.array.record.reencoding and min(finding.chunks) in view.array.grid:
+                self._workspace.select_element(view.array.grid.origin(min(finding.chunks)))
 
     def _enable(self) -> None:
         diagnosis, finding, view = self.diagnosis, self.finding, self._workspace.view
@@ -166,7 +185,9 @@ class ProblemsPanel(QWidget):
         self.certain_button.setEnabled(ready and certain > 0)
         self.certain_button.setText("Stage Certain" + f" ({certain})" * bool(certain))
         self.interpret_button.setEnabled(bool(view and view.array))
-        self.export_button.setEnabled(bool(diagnosis and any(f.chunks or f.strays for f in diagnosis.findings)))
+        self.export_button.setEnabled(
+            bool(diagnosis and any(f.chunks or f.strays or f.missing for f in diagnosis.findings))
+        )
         self.detail.setPlainText(printable(_evidence(finding), keep="\n") if finding else "")
 
 

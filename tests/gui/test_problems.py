@@ -155,3 +155,27 @@ def test_damaged_json_is_edited_as_text_with_validation(app, tmp_path):
     app.save()
     np.testing.assert_array_equal(CASE.read(path), CASE.values)
     assert dict(zarr.open_array(path, mode="r").attrs) == {"remark": "a\u00a0b"}
+
+
+def test_a_failed_transfer_is_shown_and_its_keys_are_exported(app, panel, tmp_path):
+    group = zarr.create_group(tmp_path / "a.zarr")
+    group.create_array("large", shape=(8, 90, 90), dtype="u1")[:] = 1
+    group.create_array("v", shape=(8, 8, 8), chunks=(2, 4, 4), dtype="u1")[:] = 1
+    (tmp_path / "a.zarr/v/c/1/0/1").unlink()
+    (tmp_path / "a.zarr/v/c/3/1/0").write_bytes(b"cut")
+    document = app.open(tmp_path / "a.zarr", "large")
+    app.finish(panel.check(document))
+    assert app.window.focusWidget() is panel.table
+    app.qtbot.keyClick(panel.table, Qt.Key.Key_Home)
+    app.settle()
+    assert (app.workspace.path, app.workspace.element) == ("v", (6, 4, 0))
+
+    (tmp_path / "a.zarr/v/c/3/1/0").unlink()
+    app.finish(document.reload())
+    click(app, panel.export_button)
+    dialog = app.dialog(QFileDialog)
+    dialog.findChild(QLineEdit).setText(str(tmp_path / "keys.csv"))
+    dialog.accept()
+    app.qtbot.waitUntil(lambda: "keys.csv" in app.window.statusBar().currentMessage())
+    with open(tmp_path / "keys.csv", newline="") as file:
+        assert [row["key"] for row in csv.DictReader(file)] == ["c/1/0/1", "c/3/1/0"]
