@@ -24,7 +24,7 @@ class ErrorMap(QStackedWidget):
 
     def show_errors(self, view: NodeView | None, recipe: ValueRecipe | None) -> None:
         self._loader.cancel()
-        if view is None or recipe is None or not view.axes:
+        if view is None or view is not self._workspace.view or recipe is None or not view.axes:
             self._say("A lossy choice shows here how far each value would move.")
             return
         element, cache = self._workspace.element, self._workspace.cache
