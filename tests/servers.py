@@ -122,7 +122,8 @@ class _Handler(BaseHTTPRequestHandler):
         file = Path(os.path.normpath(server.folder / request.path.lstrip("/")))
         if file.is_dir() and server.has_index_pages and file.is_relative_to(server.folder):
             links = (f'<a href="{entry.name}{"/" * entry.is_dir()}">link</a>' for entry in file.iterdir())
-            return 200, f'<title>Index of</title><a href="../">up</a>{"".join(links)}'.encode(), {"Content-Type": "text/html"}
+            page = f'<title>Index of</title><a href="../">up</a>{"".join(links)}'
+            return 200, page.encode(), {"Content-Type": "text/html"}
         if not (file.is_file() and file.is_relative_to(server.folder)):
             return server.absent_status, b"", {}
         status = file.stat()
