@@ -116,7 +116,8 @@ class CompareSession(QObject):
             self.comparison, self.compared, self.is_running, self._is_stopped = None, (a[0], b[0]), True, False
             self.changed.emit()
             try:
-                self.comparison = await self.workspace.jobs.run(f"Compare {a[0].title} with {b[0].title}", work)
+                comparison = await self.workspace.jobs.run(f"Compare {a[0].title} with {b[0].title}", work)
+                self.comparison = comparison if self.compared else None  # a store may have gone meanwhile
             finally:
                 self.is_running, self._progress = False, None
                 self.changed.emit()
@@ -140,6 +141,7 @@ class CompareSession(QObject):
 
     def _forget(self, document: QObject) -> None:
         if any(version.document is document for version in self.compared):
+            self.stop()
             self.comparison, self.compared = None, ()
             self.changed.emit()
         self.versions_changed.emit()
