@@ -2,6 +2,7 @@ import os
 from xml.etree import ElementTree
 
 import pytest
+import shiboken6
 from bad_stores import CASES, MARKUP, NASTY, nasty_store
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QAction
@@ -125,7 +126,7 @@ def test_text_from_a_store_stays_text(app, tmp_path):
             faults.update(faults_on_screen(app.window))
     assert any(MARKUP in label.text() for label in app.window.findChildren(QLabel))
     app.select(NASTY)
-    for action in app.window.findChildren(QAction):
+    for action in filter(shiboken6.isValid, app.window.findChildren(QAction)):  # closing the store empties some menus
         if action.menu():
             action.menu().aboutToShow.emit()
         elif action.text().replace("&", "").startswith(("Convert", "Interpret", "Add Attribute", "Close", "Compare")):
