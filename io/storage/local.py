@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from .. import paths
+from ..errors import Refusal
 from ..limits import MAX_STORED_BYTES
 from ..links import TOO_MANY_LINKS, Visits
 from ..text import byte_size
@@ -174,9 +175,14 @@ class OpenFile:
         length = min(length, self.size - start)
         if length <= 0:
             return b""
-        data = self._read_once(start, length)
-        while len(data) < length and (more := self._read_once(start + len(data), length - len(data))):
-            data += more
+        try:
+            data = self._read_once(start, length)
+            while len(data) < length and (more := self._read_once(start + len(data), length - len(data))):
+                data += more
+        except ValueError:
+            if not self.stream.closed:
+                raise
+            raise Refusal(f"{self.path.name} has been closed or read anew since this began. Begin again.") from None
         return data
 
     def _read_once(self, start: int, length: int) -> bytes:

@@ -238,3 +238,14 @@ def test_an_unexpected_error_shows_its_details_and_staged_changes_survive(app, s
     box.reject()
     app.save()
     assert document.store["thetao"].attrs["comment"] == "kept"
+
+
+@pytest.mark.parametrize("name", ["ocean.nc", "stations.nc"])
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_load_that_outlives_its_file_is_told_so(samples, name, was_read):
+    with open_store(samples / name) as store:
+        array = max(store.root.children(), key=lambda node: node.size)
+        if was_read:
+            array[...]
+    with pytest.raises(ChunkscopeError, match="has been closed"):
+        array[...]

@@ -127,8 +127,8 @@ class Netcdf4Backend(FileBackend):
         prepare_save(self, edits, staging)
 
     def close(self) -> None:
+        super().close()  # first, so that a read on another thread is told why it fails
         self._close_hdf5()
-        super().close()
 
 
 def read_filters(properties: Any) -> tuple[Filter, ...]:
