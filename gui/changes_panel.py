@@ -5,6 +5,7 @@ from ..model.workspace import Workspace
 from .widgets import TextTable, button, column, row
 
 _MOST_ROWS = 2000
+_EMPTY = "Nothing is staged. Your edits wait here until you save."
 _EFFECTS = {
     "metadata": "metadata only",
     "relabel": "relabel: the chunks keep their bytes",
@@ -19,7 +20,9 @@ class ChangesPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.table = TextTable("Staged changes", ("Node", "What", "Before", "After", "On saving"), widest=280)
+        self.table = TextTable(
+            "Staged changes", ("Node", "What", "Before", "After", "On saving"), widest=280, empty=_EMPTY
+        )
         self.table.itemActivated.connect(self._go_to)
         self.discard = button("Discard All", "Drop every staged change. Undo brings them back.", self._discard)
         self.copy = button("Copy as Commands", "The same changes, for a shell or a script", self.copy_commands)

@@ -7,7 +7,7 @@ from .widgets import ElidedLabel, TextTable, button, row
 
 class JobsPanel(TextTable):
     def __init__(self, jobs: Jobs) -> None:
-        super().__init__("Jobs", ("Job", "State"))
+        super().__init__("Jobs", ("Job", "State"), empty="No jobs yet. Saves, checks and conversions are listed here.")
         self._jobs = jobs
         self._shown: list[tuple[Job, str | None]] = []
         jobs.changed.connect(self._refresh)

@@ -1,9 +1,10 @@
 from collections.abc import Callable
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ..model.workspace import Workspace
-from .widgets import ElidedLabel, Notice, column
+from .widgets import ElidedLabel, Notice, column, row
 
 TAB_ORDER = ("data", "layout", "dimensions", "encoding", "metadata")
 
@@ -20,7 +21,11 @@ class NodeArea(QWidget):
         self.title, self.headline, self.notice = ElidedLabel(size=1.2, bold=True), ElidedLabel(), Notice()
         self.tabs = QTabWidget()
         self.tabs.currentChanged.connect(self._build_current)
-        layout = column(self.title, self.headline, self.notice, self.tabs, margin=4, stretch=self.tabs)
+        self.storage = ElidedLabel()
+        self.storage.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        layout = column(
+            row(self.title, self.storage), self.headline, self.notice, self.tabs, margin=4, stretch=self.tabs
+        )
         layout.setSpacing(3)
         self.setLayout(layout)
         for signal in (workspace.view_changed, workspace.size_known, workspace.state_changed):
@@ -52,6 +57,8 @@ class NodeArea(QWidget):
     def _show_heading(self) -> None:
         view, document = self._workspace.view, self._workspace.document
         self.title.setText(view.title if view else document.name if document else "")
+        self.storage.setText(view.storage if view else "")
+        self.storage.setMaximumWidth(self.storage.sizeHint().width())  # the title has the rest
         ratio = self._workspace.ratio and f" · compressed {self._workspace.ratio}"
         remote = "Remote, read-only · " if document and document.is_remote else ""
         self.headline.setText(remote + view.headline + ratio if view else self._workspace.load_error or "Loading…")

@@ -61,7 +61,9 @@ class StoreCommands:
 
         await self.open(
             await choose_paths(
-                self._window, "Open a zarr or N5 folder" if folder else "Open a netCDF file or zip", prepare
+                self._window,
+                "Open a zarr or N5 folder" if folder else "Open a netCDF file or zip (for zarr or N5, use Open Folder)",
+                prepare,
             )
         )
 

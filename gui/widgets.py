@@ -105,9 +105,13 @@ class Report(QPlainTextEdit):
 class TextTable(QTreeWidget):
     """A few rows of text to read."""
 
-    def __init__(self, name: str, headings: Sequence[str], widest: int = 360) -> None:
+    def __init__(self, name: str, headings: Sequence[str], widest: int = 360, empty: str = "") -> None:
         super().__init__()
-        self._widest = widest
+        self._widest, self.empty = widest, Placeholder(size=1.0)
+        self.empty.setMargin(0)
+        self.empty.setText(empty)
+        self.empty.setVisible(bool(empty))
+        self.viewport().setLayout(column(self.empty))
         self.setAccessibleName(name)
         self.setHeaderLabels(list(headings))
         self.setRootIsDecorated(False)
@@ -128,6 +132,7 @@ class TextTable(QTreeWidget):
             for column, text in enumerate(row):
                 item.setToolTip(column, tooltip(text) if text else "")
         self.addTopLevelItems(items)
+        self.empty.setVisible(bool(self.empty.text()) and not items)
         for column in range(self.columnCount() - 1):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self._widest, self.columnWidth(column) + 14))
@@ -173,8 +178,9 @@ def focus_inside(area: QWidget) -> None:
         for widget in area.findChildren(QWidget)
         if widget.isVisibleTo(area) and widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
     ]
+    reason = Qt.FocusReason.MouseFocusReason  # otherwise Qt makes a list's first row current, yet not selected
     if usable:
-        next((widget for widget in usable if isinstance(widget, QAbstractItemView)), usable[0]).setFocus()
+        next((widget for widget in usable if isinstance(widget, QAbstractItemView)), usable[0]).setFocus(reason)
 
 
 Part = QWidget | QLayout | None

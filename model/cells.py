@@ -95,7 +95,7 @@ class Cells:
             return "loading…"
         stored = "" if self.slicing.joins_chars else value_text(self.stored[row, column])
         if state == State.MISSING:
-            return f"missing: never written{f', reads as {stored}' if stored else ''}"
+            return f"missing: not stored{f', reads as {stored}' if stored else ''}"
         text = self.text(row, column)
         has_units = state == State.VALUE and not meaning.clock and (self.slicing.decoded or not meaning.is_packed)
         units = f" {meaning.units}" if has_units and meaning.units not in ("", "1") else ""

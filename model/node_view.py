@@ -11,7 +11,7 @@ from ..io.conventions.pyramid import Tier, pyramid_of
 from ..io.errors import shown_path
 from ..io.remote.errors import CannotList
 from ..io.remote.url import Url
-from ..io.summary import Link, encoding_chain, headline
+from ..io.summary import Link, columns, encoding_chain, headline
 from ..io.text import counted
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class NodeView:
     """The array, then the coarser levels of its pyramid."""
     unlisted: str = ""
     """Why what a group holds is not known."""
+    storage: str = ""
+    """An array's format, chunks and codecs."""
 
     @classmethod
     def load(cls, document: "Document", preview: Store, path: str) -> "NodeView":
@@ -42,7 +44,10 @@ class NodeView:
             axes = axes_of(node)
             line = headline(node, [axis.name for axis in axes])
             tiers = [] if node.problem else pyramid_of(node)
-            return cls(document, node, node.problem, line, axes, encoding_chain(node), tiers)
+            *_, chunks, codecs = columns(node)
+            parts = node.factory.title, "chunks " * bool(node.spec.chunks) + chunks, codecs
+            storage = " · ".join(filter(None, parts))
+            return cls(document, node, node.problem, line, axes, encoding_chain(node), tiers, storage=storage)
         if node.problem:
             return cls(document, node, node.problem, f"{node.factory.title} · cannot be read")
         try:

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
 from ...model.attribute_tree import EDITED_ROLE, MIXED_ROLE, NAME, TYPE, VALUE, AttributeTree, Route
@@ -47,6 +47,11 @@ class AttributePanel(QWidget):
         self.edit_action.triggered.connect(lambda: self.edit(self.view.currentIndex()))
         self.delete_action.triggered.connect(self.delete)
         self.view.addActions([self.add_action, self.edit_action, self.delete_action])
+        keys = [QKeySequence(key) for key in ("F2", "Return", "Enter")]
+        in_place = QShortcut(self.view)
+        in_place.setContext(Qt.ShortcutContext.WidgetShortcut)
+        in_place.setKeys(keys)
+        in_place.activated.connect(self._edit_value)
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.add_button = button("Add…", "Add an attribute", self.add_action.trigger)
         self.edit_button = button(
@@ -83,6 +88,13 @@ class AttributePanel(QWidget):
         shown_text = dialog.value.toPlainText()
         dialog.value.setFocus()
         self._open(dialog)
+
+    def _edit_value(self) -> None:
+        """The keyboard moves by whole rows, and would otherwise always edit the name."""
+        value = self.view.currentIndex().siblingAtColumn(VALUE)
+        if value.flags() & Qt.ItemFlag.ItemIsEditable:
+            self.view.setCurrentIndex(value)
+            self.view.edit(value)
 
     def delete(self) -> None:
         try:

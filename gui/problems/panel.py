@@ -49,7 +49,7 @@ class ProblemsPanel(QWidget):
             self._on_document(self.export),
         )
         self.table = TextTable("Problems", ("Node", "Rule", "Repair", "What is wrong"), widest=220)
-        self.table.currentItemChanged.connect(self._choose)
+        self.table.itemSelectionChanged.connect(self._choose)
         self.table.itemActivated.connect(lambda: self.repair_button.click())
         self.detail = QPlainTextEdit(readOnly=True, placeholderText="Choose a problem to see its evidence.")
         self.detail.setAccessibleName("Evidence")
@@ -85,7 +85,7 @@ class ProblemsPanel(QWidget):
     @property
     def finding(self) -> "Finding | None":
         at = self.table.currentIndex().row()
-        return self._listed[at] if 0 <= at < len(self._listed) else None
+        return self._listed[at] if self.table.selectedItems() and 0 <= at < len(self._listed) else None
 
     async def check(self, document: Document) -> None:
         self._window.panels.show_panel(self)

@@ -62,3 +62,14 @@ def test_the_window_never_opens_larger_than_the_screen(app, monkeypatch, screen,
     assert window.isMaximized() == fills_it
     assert window.height() < 780 if fills_it else window.size() == QSize(1280, 800)
     window.deleteLater()
+
+
+def test_the_heading_and_the_empty_panels_say_what_there_is(app, samples):
+    window = app.window
+    app.open(samples / "climate.zarr", "tas")
+    assert window.nodes.storage.text() == "zarr v3 · chunks 6×45×60 in 24×90×180 · blosc"
+    window.panels.show_panel(window.changes)
+    assert window.changes.table.empty.isVisible()
+    window.attributes.model.add("comment", "new", None)
+    app.settle()
+    assert not window.changes.table.empty.isVisible()

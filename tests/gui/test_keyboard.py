@@ -1,5 +1,7 @@
 """Reaching the tools without a mouse."""
 
+from PySide6.QtCore import Qt
+
 
 def entry(menu, text):
     return next(action for action in menu.actions() if action.text().replace("&", "") == text)
@@ -31,3 +33,29 @@ def test_the_keyboard_goes_round_the_panes(app, samples):
         assert pane.isAncestorOf(window.focusWidget())
     entry(window.menus.view, "Previous Pane").trigger()
     assert window.panels.isAncestorOf(window.focusWidget())
+
+
+def test_f2_edits_an_attributes_value_and_not_its_name(app, samples):
+    app.window.activateWindow()
+    app.open(samples / "climate.zarr", "tas")
+    view = app.window.attributes.view
+    view.setFocus()
+    app.qtbot.keyClick(view, Qt.Key.Key_Down)
+    app.qtbot.keyClick(view, Qt.Key.Key_F2)
+    editor = app.window.focusWidget()
+    app.qtbot.keyClicks(editor, "kelvin")
+    app.qtbot.keyClick(editor, Qt.Key.Key_Return)
+    app.settle()
+    assert app.workspace.view.node.attrs["units"] == "kelvin"
+
+
+def test_a_check_leaves_the_node_in_view(app, samples):
+    app.window.activateWindow()
+    app.open(samples / "broken.zarr", "wind")
+    entry(app.window.menus.tools, "Check").trigger()
+    app.settle()
+    table = app.window.focusWidget()
+    table.clearFocus()
+    table.setFocus(Qt.FocusReason.ActiveWindowFocusReason)
+    app.settle()
+    assert table.accessibleName() == "Problems" and app.workspace.path == "wind"
