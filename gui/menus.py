@@ -1,7 +1,6 @@
 """The menus and the toolbar."""
 
 from collections.abc import Callable, Coroutine
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtGui import QAction, QKeySequence
@@ -156,5 +155,7 @@ class Menus:
             action.setToolTip(tooltip(f"{verb} {what.replace('&&', '&')}"))
 
     async def _about(self) -> None:
+        from importlib.metadata import version
+
         text = f"Chunkscope {version('chunkscope')}\n\nA browser and editor for N5, zarr and netCDF."
         await shown(message_box(self._window, QMessageBox.Icon.NoIcon, "About Chunkscope", text))

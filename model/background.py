@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 # Threads start only as they are needed. Loads that wait for a slow server must leave some for local ones.
 _threads = ThreadPoolExecutor(256, thread_name_prefix="chunkscope-load")
 _tasks: set[asyncio.Task[Any]] = set()
+_urgent: set[Progress] = set()
+_MOST_POLLS = 200
 
 
 async def off_thread(work: Callable[..., Result], *arguments: Any) -> Result:
@@ -46,10 +48,24 @@ async def settled() -> None:
         quiet = quiet + 1 if is_idle() else 0
 
 
+async def _take_turn(progress: Progress, is_patient: bool) -> None:
+    if not is_patient:
+        _urgent.add(progress)
+    quiet = 0
+    for _ in range(_MOST_POLLS * is_patient):
+        if quiet == 2 or progress.cancelled:  # twice, since one load's end often starts the next
+            break
+        await asyncio.sleep(0.01)
+        quiet = 0 if _urgent else quiet + 1
+    progress.check()
+
+
 class Latest:
     """Loads for one view. A new request cancels the one before, whose answer is dropped."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_patient: bool = False) -> None:
+        """A patient load is one that nobody asked for. It lets a picture arrive first, for up to a few seconds."""
+        self._is_patient = is_patient
         self._running: Progress | None = None
 
     @property
@@ -76,7 +92,7 @@ class Latest:
         failed: Callable[[str], object],
     ) -> None:
         try:
-            progress.check()
+            await _take_turn(progress, self._is_patient)
             result = await off_thread(lambda: progress.run(work))
         except Exception as error:
             if progress.cancelled or isinstance(error, Cancelled):
@@ -86,6 +102,8 @@ class Latest:
             if not isinstance(error, ChunkscopeError | OSError | MemoryError):
                 raise
             return
+        finally:
+            _urgent.discard(progress)
         if not progress.cancelled:
             self._running = None
             done(result)

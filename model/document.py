@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from ..io import Change, ChunkscopeError, Refusal, Store, open_store, save, save_copy
+from .. import io
+from ..io import Change, ChunkscopeError, Refusal, Store, open_store
 from ..io.changes import Difference, differences
-from ..io.changes.planning import relabel_doubt
-from ..io.commands import change_commands
 from ..io.engine.grid import Index
 from ..io.remote.errors import RemoteFailure
 from ..io.remote.url import Location, Url
@@ -54,8 +53,6 @@ class Document(QObject):
         self.differences: list[Difference] = []
         self.is_busy = False
         self.is_closed = False
-        self.head_start = 0.0
-        """Seconds for which listing chunks unasked should leave the first picture alone."""
         self.badges: dict[str, Badge] = {}
         self.damaged_chunks: dict[str, set[Index]] = {}
 
@@ -95,6 +92,8 @@ class Document(QObject):
     @property
     def commands(self) -> str:
         """The staged changes, as commands for a shell."""
+        from ..io.commands import change_commands
+
         return "".join(line + "\n" for line in change_commands(self.preview))
 
     def mark(self, badges: dict[str, Badge], damaged_chunks: dict[str, set[Index]]) -> None:
@@ -112,7 +111,7 @@ class Document(QObject):
     async def save(self, force: bool = False) -> str:
         preview = self.preview
         with self.busy():
-            saved = await self.jobs.run(f"Save {self.name}", lambda progress: save(preview, progress, force=force))
+            saved = await self.jobs.run(f"Save {self.name}", lambda progress: io.save(preview, progress, force=force))
             await self._reopen(())
             if saved is None:
                 return "Nothing to save."
@@ -121,12 +120,16 @@ class Document(QObject):
 
     async def doubt_about_relabels(self) -> str | None:
         """Why the staged relabels look like a mistake, if they do."""
+        from ..io.changes.planning import relabel_doubt
+
         return await off_thread(relabel_doubt, self.preview)
 
     async def save_copy(self, destination: str) -> Path:
         preview = self.preview
         with self.busy():
-            return await self.jobs.run(f"Copy {self.name}", lambda progress: save_copy(preview, destination, progress))
+            return await self.jobs.run(
+                f"Copy {self.name}", lambda progress: io.save_copy(preview, destination, progress)
+            )
 
     async def revert(self) -> str:
         with self.busy():

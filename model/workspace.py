@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoGroup
 
-from ..io import Array, ChunkscopeError, Node, paths
+from ..io import ChunkscopeError, Node, paths
 from ..io.engine.cache import ChunkCache
 from ..io.engine.grid import Index
 from ..io.nodes import find_node
@@ -22,13 +22,6 @@ from .recent import RecentStores
 from .slicing import first_element
 
 CACHE_BYTES = 2**29
-_MANY_CHUNKS = 4096
-_HEAD_START_SECONDS = 1.5
-
-
-def _head_start(node: Node | None) -> float:
-    """Listing many chunks would fight the first picture for the interpreter."""
-    return _HEAD_START_SECONDS if isinstance(node, Array) and node.grid.count > _MANY_CHUNKS else 0
 
 
 class Workspace(QObject):
@@ -57,9 +50,7 @@ class Workspace(QObject):
         self.undo_group = QUndoGroup(self)
         self.recent = RecentStores(self)
         self.cache = ChunkCache(CACHE_BYTES)
-        self._view_loader, self._size_loader = Latest(), Latest()
-        self._size_delay = QTimer(self, singleShot=True)
-        self._size_delay.timeout.connect(self._load_size)
+        self._view_loader, self._size_loader = Latest(), Latest(is_patient=True)
 
     async def open(self, location: str | Location, node: str | None = None, remember: bool = True) -> Document:
         """Open a store, or turn to it if it is open, and show its best array unless a node is named."""
@@ -90,7 +81,6 @@ class Workspace(QObject):
                 return await self.open(location, node, remember)
         else:
             document = Document(opened, self.jobs, self)
-            document.head_start = _head_start(first)
             self._adopt(document)
         if remember:
             self.recent.add(found / min(known) if known else found)
@@ -160,7 +150,6 @@ class Workspace(QObject):
 
     def _load_view(self) -> None:
         self._size_loader.cancel()
-        self._size_delay.stop()
         document, previous, wanted = self.document, self.view, self.path
         if document is None:
             self._view_loader.cancel()
@@ -179,12 +168,7 @@ class Workspace(QObject):
         if element is not None:
             self.element = element
         self.view_changed.emit()
-        if delay := _head_start(view and view.array):
-            self._size_delay.start(round(delay * 1000))
-        else:
-            self._load_size()
 
-    def _load_size(self) -> None:
         def known(found: Usage) -> None:
             self.size, self.ratio = found
             self.size_known.emit()

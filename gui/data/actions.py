@@ -15,6 +15,7 @@ from ...model.vocabulary import byte_size
 from .rendering import COLOUR_MAPS
 
 if TYPE_CHECKING:
+    from .commands import Command
     from .tab import DataTab
 
 Choice = TypeVar("Choice")
@@ -33,7 +34,7 @@ class DataActions:
         self._fill_colours(menu)
         self._fill_moving(menu)
         self._fill_outputs(menu)
-        tab.legend.fill_button.clicked.connect(lambda: self._ask("stage_fill", tab.legend.outlier))
+        tab.legend.fill_button.clicked.connect(self._asking(lambda do, on: do.stage_fill(on, tab.legend.outlier)))
 
     def refresh(self) -> None:
         is_active = self._tab.isVisible() and self._model.slicing is not None
@@ -80,7 +81,7 @@ class DataActions:
         self.contrast_menu = menu.addMenu("Co&ntrast")
         cuts = {cut: f"{cut:g}% to {100 - cut:g}%" if cut else "Smallest to Largest" for cut in CONTRAST_CUTS}
         self.cuts = self._choices(self.contrast_menu, cuts, colouring.set_cut)
-        self.fixed = self._action(self.contrast_menu, "&Fixed Range…", lambda: self._ask("fix_contrast"))
+        self.fixed = self._action(self.contrast_menu, "&Fixed Range…", self._asking(lambda do, on: do.fix_contrast(on)))
         self.fixed.setCheckable(True)
         self.fixed.setActionGroup(self.cuts[0].actionGroup())
         for action in (*self.cuts.values(), self.fixed):
@@ -88,12 +89,19 @@ class DataActions:
         self.contrast_menu.addSeparator()
         self.log = self._switch(self.contrast_menu, "&Log Scale", colouring.set_log, False, "Ctrl+Shift+L")
         self._conditions[self.log] = lambda: colouring.can_log
-        self._action(menu, "C&hannel Colour…", lambda: self._ask("colour_channel"), when=lambda: colouring.channels)
+        self._action(
+            menu,
+            "C&hannel Colour…",
+            self._asking(lambda do, on: do.colour_channel(on)),
+            when=lambda: colouring.channels,
+        )
 
     def _fill_moving(self, menu: QMenu) -> None:
         tab, bar = self._tab, self._tab.dimensions
         menu.addSeparator()
-        self._action(menu, "Go &To…", lambda: self._ask("go_to"), "Ctrl+G", lambda: self._model.workspace.element)
+        self._action(
+            menu, "Go &To…", self._asking(lambda do, on: do.go_to(on)), "Ctrl+G", lambda: self._model.workspace.element
+        )
         self._action(menu, "&Fit the Picture", lambda: tab.plot and tab.plot.fit(), "Ctrl+0", lambda: tab.plot)
         for text, factor, keys in (("Zoom &In", 2, "Ctrl++; Ctrl+="), ("&Zoom Out", 0.5, "Ctrl+-")):
             self._action(menu, text, lambda factor=factor: tab.plot and tab.plot.zoom(factor), keys, lambda: tab.plot)
@@ -115,23 +123,30 @@ class DataActions:
             return model.slicing and model.slicing.components
 
         menu.addSeparator()
-        self._action(menu, "&Statistics…", lambda: self._ask("show_statistics"), "Ctrl+I", has_numbers)
-        self._action(menu, "Make the Selected &Value the Fill Value", lambda: self._ask("stage_fill"), when=is_numeric)
+        self._action(menu, "&Statistics…", self._asking(lambda do, on: do.show_statistics(on)), "Ctrl+I", has_numbers)
+        self._action(
+            menu,
+            "Make the Selected &Value the Fill Value",
+            self._asking(lambda do, on: do.stage_fill(on)),
+            when=is_numeric,
+        )
         menu.addSeparator()
-        copy = self._action(menu, "&Copy", lambda: self._ask("copy"), "Ctrl+C")
+        copy = self._action(menu, "&Copy", self._asking(lambda do, on: do.copy(on)), "Ctrl+C")
         # Elsewhere in the window, the key copies what has the focus.
         copy.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         tab.addAction(copy)
-        self._action(menu, "Copy the Values in Vie&w", lambda: self._ask("copy_values"), "Ctrl+Shift+C")
+        self._action(menu, "Copy the Values in Vie&w", self._asking(lambda do, on: do.copy_values(on)), "Ctrl+Shift+C")
         export = menu.addMenu("&Export")
-        self._action(export, "&Picture as PNG…", lambda: self._ask("export_picture"), when=lambda: tab.plot)
+        self._action(
+            export, "&Picture as PNG…", self._asking(lambda do, on: do.export_picture(on)), when=lambda: tab.plot
+        )
         for text, scope, suffix in (
             ("Values in View as &CSV…", "view", "csv"),
             ("Values in View as &NPY…", "view", "npy"),
             ("&Slice as CSV…", "slice", "csv"),
             ("Whole &Array as NPY…", "array", "npy"),
         ):
-            self._action(export, text, lambda scope=scope, suffix=suffix: self._ask("export_values", scope, suffix))
+            self._action(export, text, self._asking(lambda do, on, how=(scope, suffix): do.export_values(on, *how)))
         menu.addSeparator()
         sizes = {size: byte_size(size).replace(".0", "") for size in _CACHE_SIZES}
         choices = self._choices(menu.addMenu("Memo&ry for Chunks"), sizes, self._resize_cache)
@@ -158,10 +173,13 @@ class DataActions:
         self._model.workspace.cache.resize(size)
         settings().setValue(_CACHE_KEY, size)
 
-    def _ask(self, command: str, *arguments: object) -> None:
-        from .commands import DataCommands
+    def _asking(self, command: "Command") -> Callable[[], object]:
+        def ask() -> None:
+            from .commands import DataCommands
 
-        spawn(DataCommands(self._tab).run(command, *arguments))
+            spawn(DataCommands(self._tab).run(command))
+
+        return ask
 
     def _action(
         self, menu: QMenu, text: str, run: Callable[[], object], keys: str = "", when: Callable[[], object] = lambda: 1

@@ -1,7 +1,7 @@
 """The Data menu's commands that ask something, or take time."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ from .statistics_dialog import StatisticsDialog
 if TYPE_CHECKING:
     from .tab import DataTab
 
+Command = Callable[["DataCommands", Slicing], Awaitable[str | None]]
+
 
 class DataCommands:
     """Each returns a line for the status bar, or nothing."""
@@ -28,10 +30,10 @@ class DataCommands:
     def __init__(self, tab: "DataTab") -> None:
         self._tab, self._model, self._workspace = tab, tab.model, tab.workspace
 
-    async def run(self, command: str, *arguments: object) -> None:
+    async def run(self, command: Command) -> None:
         slicing = self._model.slicing
         if slicing and slicing.view is self._workspace.view:
-            if said := await reporting(self._tab, "Cannot do that", getattr(self, command)(slicing, *arguments)):
+            if said := await reporting(self._tab, "Cannot do that", command(self, slicing)):
                 self._tab.said.emit(said)
             self._tab.commands.refresh()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ...io import Cancelled, Change, Refusal, Store, paths
 from ...io.engine.grid import Index
@@ -32,18 +32,13 @@ class Diagnosis(QObject):
         self._checker: Checker | None = None
         self._checked: Store | None = None
         """The preview that the findings are about."""
-        self._quick = Latest()
+        self._quick = Latest(is_patient=True)
         self._jobs: set[Progress] = set()
         self.awaits_request = document.is_remote
         """A check reads from every array, so a server is spared it until the user asks."""
-        self._delay = QTimer(self, singleShot=True)
-        self._delay.timeout.connect(self._check_quickly)
         document.changed.connect(self._check_quickly)
         document.reopened.connect(self._start_over)
-        if document.head_start:
-            self._delay.start(round(document.head_start * 1000))
-        else:
-            self._check_quickly()
+        self._check_quickly()
 
     @property
     def problems(self) -> list["Finding"]:
@@ -129,7 +124,6 @@ class Diagnosis(QObject):
         await off_thread(write)
 
     def stop(self) -> None:
-        self._delay.stop()
         self._quick.cancel()
         for progress in list(self._jobs):
             progress.cancel()
