@@ -152,6 +152,8 @@ class DataTab(NodeTab):
             self._show_selection()
         elif self.model.frame is None:
             self._say("")
+        if slicing and slicing.mode == Mode.IMAGE and "image" not in vars(self):
+            QTimer.singleShot(1, self, lambda: self.image)  # built while the first chunks are decoded
         if slicing:
             self.controls.show_slicing(slicing)
             self._patience.start()
