@@ -32,7 +32,7 @@ from PySide6.QtWidgets import (
 
 from chunkscope.gui import app as launcher
 from chunkscope.gui.layout.drawing import Drawing
-from chunkscope.io import ChunkscopeError, Refusal, Store, open_store
+from chunkscope.io import Array, ChunkscopeError, Refusal, Store, open_store
 from chunkscope.model.background import is_idle, spawn
 from chunkscope.model.document import Document
 from support import netcdf4_with_every_type
@@ -244,7 +244,7 @@ def test_an_unexpected_error_shows_its_details_and_staged_changes_survive(app, s
 @pytest.mark.parametrize("was_read", [False, True])
 def test_a_load_that_outlives_its_file_is_told_so(samples, name, was_read):
     with open_store(samples / name) as store:
-        array = max(store.root.children(), key=lambda node: node.size)
+        array = max((node for node in store.walk() if isinstance(node, Array)), key=lambda node: node.size)
         if was_read:
             array[...]
     with pytest.raises(ChunkscopeError, match="has been closed"):
