@@ -1,6 +1,7 @@
 """Starting the window."""
 
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -19,6 +20,8 @@ from ..model.vocabulary import Location, Refusal
 from .dialogs import message_box
 from .main_window import MainWindow
 
+_M_ARENA_MAX = -8
+
 
 def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot: str | None) -> None:
     """Show the window until it is closed or, with `screenshot`, until it has loaded and been saved."""
@@ -34,6 +37,7 @@ def run(stores: Sequence[str | Location], node: str | None, tab: str, screenshot
 
 @contextmanager
 def started(remember_layout: bool) -> Iterator[tuple[asyncio.AbstractEventLoop, MainWindow]]:
+    _share_one_heap()
     qInstallMessageHandler(_print_qt_message)
     application = QApplication(["chunkscope"])
     application.setApplicationName("chunkscope")
@@ -51,6 +55,12 @@ def started(remember_layout: bool) -> Iterator[tuple[asyncio.AbstractEventLoop, 
             yield loop, window
         finally:
             window.hide()  # while its widgets can still answer, which they cannot once Python shuts down
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and what the cache frees in one is then no use to another."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _choose_platform(screenshot: str | None) -> None:

@@ -1,6 +1,5 @@
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +22,7 @@ _BYTES_IN_FLIGHT = 2**28
 _FEWEST_BATCHED = 8
 
 Allocator = Callable[[tuple[int, ...], np.dtype], np.ndarray]
+Fetch = Callable[[Index], StoredChunk | None]
 
 
 @dataclass
@@ -72,11 +72,11 @@ class Reader:
                 reading.values[beyond] = self._fill
                 reading.missing.append(beyond)
 
-        def place(piece: Piece, fetched: StoredChunk | None = None) -> None:
+        def place(piece: Piece, fetch: Fetch = self.fetch) -> None:
             if progress:
                 progress.check()
             try:
-                values = self._read_piece(piece, stored, cache, fetched)
+                values = self._read_piece(piece, stored, cache, fetch)
                 if values is None:
                     reading.missing.append(piece.in_box)
             except DamagedChunk as damage:
@@ -110,15 +110,14 @@ class Reader:
 
         def place_whole(row: list[Piece]) -> None:
             progress.check()
-            fetched: list[StoredChunk | None] = [None] * len(row)
-            with suppress(DecodeFailure, OSError):
-                fetched = source.fetch_each([piece.chunk for piece in row])
-            streams = [stored.data for stored in fetched if stored and not stored.skipped]
+            fetch = self._fetched(source.fetch_each, [piece.chunk for piece in row])
+            found = () if fetch == self.fetch else (fetch(piece.chunk) for piece in row)
+            streams = [stored.data for stored in found if stored and not stored.skipped]
             if len(streams) == len(row) and (stack := pipeline.decode_stack(streams, shape)) is not None:
                 place_row(values, row, axis, stack)
                 return
-            for piece, stored in zip(row, fetched, strict=True):  # each then tells of its own gap or damage
-                place(piece, stored)
+            for piece in row:  # each then tells of its own gap or damage
+                place(piece, fetch)
 
         for_each(place_whole, rows, self.workers)
 
@@ -138,13 +137,18 @@ class Reader:
 
         def place_group(chunks: list[Index]) -> None:
             progress.check()
-            fetched: list[StoredChunk | None] = [None] * len(chunks)
-            with suppress(DecodeFailure, OSError):  # one by one, each then tells of its own damage
-                fetched = source.fetch_together(chunks) if len(chunks) > 1 else fetched
-            for chunk, stored in zip(chunks, fetched, strict=True):
-                place(wanted[chunk], stored)
+            fetch = self._fetched(source.fetch_together, chunks) if len(chunks) > 1 else self.fetch
+            for chunk in chunks:
+                place(wanted[chunk], fetch)
 
         for_each(place_group, source.neighbours(list(wanted)), self.workers)
+
+    def _fetched(self, fetch_all: Callable[[list[Index]], list[StoredChunk | None]], chunks: list[Index]) -> Fetch:
+        """If they cannot be fetched at once, one by one each will tell of its own damage."""
+        try:
+            return dict(zip(chunks, fetch_all(chunks), strict=True)).__getitem__
+        except (DecodeFailure, OSError):
+            return self.fetch
 
     def peek(self, box: Box, progress: Progress | None = None, allocate: Allocator = np.empty) -> np.ndarray:
         """A box's values for looking at only: one that is exactly a chunk is not copied."""
@@ -176,9 +180,7 @@ class Reader:
     def damage(self, chunk: Index, error: Exception) -> DamagedChunk:
         return DamagedChunk(self.path, self.source.key(chunk), explain(error))
 
-    def _read_piece(
-        self, piece: Piece, box: Box, cache: ChunkCache | None, fetched: StoredChunk | None
-    ) -> np.ndarray | None:
+    def _read_piece(self, piece: Piece, box: Box, cache: ChunkCache | None, fetch: Fetch) -> np.ndarray | None:
         if isinstance(self.source, BoxSource):
             try:
                 return self.source.read_box(tuple(span[part] for span, part in zip(box, piece.in_box, strict=True)))
@@ -187,7 +189,7 @@ class Reader:
         key = (self.source, piece.chunk)
         values = cache.get(key) if cache else None
         if values is None:
-            stored = fetched or self.fetch(piece.chunk)
+            stored = fetch(piece.chunk)
             if stored is None or cache is None:
                 return stored and self.decode(piece.chunk, stored, piece.in_chunk)
             cache.put(key, values := self.decode(piece.chunk, stored))

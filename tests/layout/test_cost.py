@@ -9,7 +9,7 @@ from chunkscope.io.layout.census import take_census
 from chunkscope.io.layout.cost import estimated_cost, parse_box, read_cost
 from chunkscope.io.layout.stored import Layout
 from chunkscope.io.layout.suggest import LARGEST_CHUNK_BYTES, suggest_chunks
-from chunkscope.io.storage import DirectoryStorage, OpenFile
+from chunkscope.io.storage import DirectoryStorage, OpenFile, Storage
 
 SELECTIONS = ["0", ":, 3, 4", "1:4, 2:7, 3:9", "...", "4, 6, 8"]
 
@@ -35,6 +35,7 @@ def predicted_and_counted(path, node, selection, monkeypatch):
             list(source.present())  # HDF5's chunk index counts as metadata
         for kind, name in ((DirectoryStorage, "read"), (DirectoryStorage, "size"), (OpenFile, "read")):
             patch.setattr(kind, name, counting(getattr(kind, name)))
+        patch.setattr(DirectoryStorage, "read_each", Storage.read_each)  # range by range, to be counted
         store[node].read(box)
     return (cost.requests, cost.fetched), (len(calls), sum(calls))
 
