@@ -19,8 +19,8 @@ from servers import WebServer
 
 DELAY = 0.05
 PLANE = 31
+TARGETS = {"zarr-python over fsspec": 2}
 LAYOUTS = {
-    "zarr v2, 256 chunks of 64³": {"zarr_format": 2, "chunks": VOLUME_CHUNKS},
     "zarr v3, 256 chunks of 64³": {"chunks": VOLUME_CHUNKS},
     "zarr v3, 64 chunks of 8×128×128": {"chunks": (8, 128, 128)},
     "zarr v3, 256 chunks of 8×64×64 in 16 shards": {"chunks": (8, 64, 64), "shards": (64, 256, 256)},
@@ -58,6 +58,6 @@ def delayed_plane(folder: Path, _: int) -> None:
             "zarr-python over fsspec": partial(zarr_plane, url),
             f"the same, raised to {REQUESTS} requests": partial(zarr_plane, url, concurrency=REQUESTS),
         }
-        race(f"open and read a plane: {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]))
+        race(f"One plane at 50 ms delay, {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]), TARGETS)
     here.send(None)
     server.join()

@@ -14,6 +14,8 @@ import zarr
 from datasets import volume, write_volume
 from harness import duration, marked, race, report
 
+from chunkscope.resources import FOLDER
+
 BARE = """
 import os, numpy, pyqtgraph
 pyqtgraph.mkQApp()
@@ -24,8 +26,12 @@ view.grab()
 os._exit(0)
 """
 # Each is the real program, stopped as soon as it has painted the picture.
-NDV = """
-import os, sys, ndv, zarr
+# ndv fetches its icons from the internet. It gets a local one, as if they were cached, and may reach nothing.
+NDV = f"""
+import os, pathlib, sys, pyconify
+sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.gethostbyname") and os._exit(3))
+pyconify.svg_path = lambda *_, **__: pathlib.Path({str(FOLDER / "icons" / "array.svg")!r})
+import ndv, zarr
 viewer = ndv.ArrayViewer(zarr.open_array(sys.argv[1], mode="r"))
 viewer.show()
 while not any(controller.handles for controller in viewer._lut_controllers.values()):
