@@ -58,6 +58,11 @@ def delayed_plane(folder: Path, _: int) -> None:
             "zarr-python over fsspec": partial(zarr_plane, url),
             f"the same, raised to {REQUESTS} requests": partial(zarr_plane, url, concurrency=REQUESTS),
         }
-        race(f"One plane at 50 ms delay, {title}", runners, partial(np.testing.assert_equal, desired=values[PLANE]), TARGETS)
+        race(
+            f"One plane at 50 ms delay, {title}",
+            runners,
+            partial(np.testing.assert_equal, desired=values[PLANE]),
+            TARGETS,
+        )
     here.send(None)
     server.join()

@@ -13,6 +13,7 @@ from pathlib import Path
 from PySide6.QtCore import QPointF, Qt, QTimer
 
 from chunkscope.gui.app import started
+from chunkscope.gui.data import image_view
 from chunkscope.gui.main_window import MainWindow
 from chunkscope.io.engine.reader import Reader
 from chunkscope.model.background import settled
@@ -31,14 +32,20 @@ def watching_for_stalls(figures: dict) -> Iterator[None]:
 
 
 async def painted(window: MainWindow) -> None:
-    tab, arrived = window.nodes.tab("data"), asyncio.Event()
-    tab.model.frame_changed.connect(arrived.set)
-    while tab.model.is_loading or tab.model.frame is None:
-        await arrived.wait()
-        arrived.clear()
-    tab.model.frame_changed.disconnect(arrived.set)
+    """Until Qt has painted the picture that is wanted, of its own accord."""
+    tab, done, paint = window.nodes.tab("data"), asyncio.Event(), image_view.paint_layers
+
+    def watched(painter: object, layers: list, *more: object) -> None:
+        paint(painter, layers, *more)
+        if not tab.model.is_loading and layers[0].frame is tab.model.frame:
+            done.set()
+
+    image_view.paint_layers = watched
+    if tab.model.frame and not tab.model.is_loading:
+        tab.image.redraw()
+    await done.wait()
+    image_view.paint_layers = paint
     assert tab.model.frame.extent
-    tab.image.viewport().repaint()
 
 
 async def first_pictures(window: MainWindow, huge: str, small: str) -> dict:

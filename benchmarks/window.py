@@ -40,11 +40,18 @@ viewer.widget().grab()
 os._exit(0)
 """
 OURS = """
-import os
+import os, sys
 from chunkscope.cli import main
-from chunkscope.gui.data import image_view
-paint = image_view.paint_layers
-image_view.paint_layers = lambda *arguments: (paint(*arguments), os._exit(0))
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "chunkscope.gui.data.image_view":
+        from chunkscope.gui.data import rendering
+        paint = rendering.paint_layers
+        def stop(painter, layers, *more):
+            paint(painter, layers, *more)
+            if not layers[0].frame.states:
+                os._exit(0)
+        rendering.paint_layers = stop
+sys.addaudithook(watch)
 main()
 """
 CACHE_MB, MOST_MORE_MB, MOST_STALL, LEAST_RATE, MOST_SLOWER = 2**29 / 1e6, 400, 0.05, 60, 1.5

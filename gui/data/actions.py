@@ -12,7 +12,7 @@ from ...model.recent import settings
 from ...model.slicing import Mode
 from ...model.viewer.look import CONTRAST_CUTS
 from ...model.vocabulary import byte_size
-from .rendering import COLOUR_MAPS
+from .colour_maps import COLOUR_MAPS
 
 if TYPE_CHECKING:
     from .commands import Command

@@ -10,10 +10,11 @@ from ...model.viewer.colouring import Layer
 from ...model.viewer.patch import MOST_OBLONG, Viewport
 from ...model.vocabulary import Axis
 from .. import theme
+from .colour_maps import COLOUR_MAPS, colour_map, ramp
 from .histogram import Histogram
 from .overlays import area_of, paint_frame, paint_grid, paint_scale_bar
 from .plotting import CellPlot, pg
-from .rendering import COLOUR_MAPS, Side, colour_map, covers, paint_layers, ramp
+from .rendering import Side, covers, paint_layers
 
 _OVERVIEW_SIDE, _OVERVIEW_LEAST_SIDE = 120, 28
 _SMALLEST_VIEW = 0.5
@@ -88,8 +89,9 @@ class ImageView(CellPlot):
         self.histogram.forget()
 
     def show_selection(self, cell: tuple[int, int]) -> None:
-        self.selected = cell
-        self.redraw()
+        if cell != self.selected:
+            self.selected = cell
+            self.redraw()
 
     def redraw(self) -> None:
         self.canvas.update()

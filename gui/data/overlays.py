@@ -1,6 +1,6 @@
 """What is drawn over a picture: chunk edges, the selected cell and the scale bar."""
 
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from ...model.frame import Frame
@@ -34,15 +34,14 @@ def paint_grid(painter: QPainter, frame: Frame, upright: Side, across: Side) -> 
         )
         for span, most in [(side.visible(), int(length // _CLOSEST_GRID_LINES))]
     )
+    left, top, width, height = map(round, (area.x(), area.y(), area.width(), area.height()))
     for level, (ys, xs) in enumerate(zip(rows, columns, strict=True)):
-        lines = [QLineF(area.left(), y, area.right(), y) for y in ys]
-        lines += [QLineF(x, area.top(), x, area.bottom()) for x in xs]
-        # Dark under light, so that the lines show on every colour.
-        for colour, extra in ((QColor(0, 0, 0, 60), 2), (QColor(255, 255, 255, 190), 0)):
-            for line in lines:
-                reach = (1 + 2 * level + extra) / 2
-                box = QRectF(line.p1(), line.p2()).adjusted(-reach, -reach, reach, reach) & area
-                painter.fillRect(box, colour)
+        # Dark under light, so that the lines show on every colour. Whole pixels are much the fastest to fill.
+        for colour, reach in ((QColor(0, 0, 0, 60), level + 1), (QColor(255, 255, 255, 190), level)):
+            for y in ys:
+                painter.fillRect(left, int(y) - reach, width, 2 * reach + 1, colour)
+            for x in xs:
+                painter.fillRect(int(x) - reach, top, 2 * reach + 1, height, colour)
 
 
 def paint_frame(painter: QPainter, area: QRectF, least: float) -> None:

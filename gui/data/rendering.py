@@ -1,7 +1,7 @@
 """Frames into pixels. Each pixel looks up its own cell, so the cost is the same at every zoom and spacing."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,8 @@ from ...model.frame import COLOURS, Ruler, state_index
 from ...model.viewer.colouring import Layer
 from ...model.viewer.look import FIRST_LABEL
 from .. import theme
-from .plotting import pg
+from .colour_maps import ramp
 
-COLOUR_MAPS = {
-    "Viridis": "viridis",
-    "Grey": "CET-L1",
-    "Magma": "magma",
-    "Cividis": "cividis",
-    "Blue–red": "CET-D1",
-    "Turbo": "turbo",
-    "Cyclic": "CET-C6",
-}
 _PATTERNED = (State.MASKED, State.MISSING, State.DAMAGED, State.FAILED)
 _PATTERN_SIDE = 8
 
@@ -54,22 +45,6 @@ class Side(NamedTuple):
         if not inside.any() and min(self.first, self.last) < low < max(self.first, self.last):
             inside[np.abs(places - low).argmin()] = True  # thinner than a pixel, but there
         return self.ruler.index(places.clip(low, high)), inside
-
-
-@cache
-def colour_map(name: str) -> np.ndarray:
-    """As 0xAARRGGBB."""
-    return _packed(pg.colormap.get(COLOUR_MAPS[name]).getLookupTable(nPts=COLOURS, alpha=False))
-
-
-@lru_cache(64)
-def ramp(colour: int) -> np.ndarray:
-    """From black to a channel's colour."""
-    return _packed(np.outer(np.linspace(0, 1, COLOURS), list(colour.to_bytes(3))).round())
-
-
-def _packed(rgb: np.ndarray) -> np.ndarray:
-    return rgb.astype(np.uint32) @ np.array([2**16, 2**8, 1], np.uint32) | np.uint32(0xFF000000)
 
 
 def covers(layers: Sequence[Layer], upright: Side, across: Side) -> bool:

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -18,11 +19,13 @@ from .actions import DataActions
 from .channel_bar import ChannelBar
 from .controls import DataControls
 from .dimension_bar import DimensionBar
-from .image_view import ImageView
 from .legend import Legend
-from .line_view import LineView
-from .profile_view import ProfileView
 from .table_view import TableView
+
+if TYPE_CHECKING:
+    from .image_view import ImageView
+    from .line_view import LineView
+    from .profile_view import ProfileView
 
 # A load that ends sooner than this should not flash a word about loading.
 _PATIENCE_MILLISECONDS = 150
@@ -57,9 +60,11 @@ class DataTab(NodeTab):
         self._plane: object = None
         self.commands.refresh()
 
-    # Each view is built when first needed, which shortens the way to the first picture.
+    # Each view is built when first needed, so that the first chunks are decoded while pyqtgraph is imported.
     @cached_property
-    def image(self) -> ImageView:
+    def image(self) -> "ImageView":
+        from .image_view import ImageView
+
         view, model = ImageView(), self.model
         view.pointed.connect(model.point_at)
         view.picked.connect(model.select_cell)
@@ -70,7 +75,9 @@ class DataTab(NodeTab):
         return view
 
     @cached_property
-    def line(self) -> LineView:
+    def line(self) -> "LineView":
+        from .line_view import LineView
+
         view = LineView()
         view.pointed.connect(self.model.point_at)
         view.picked.connect(self.model.select_cell)
@@ -91,16 +98,21 @@ class DataTab(NodeTab):
         return view
 
     @cached_property
-    def profile(self) -> ProfileView:
+    def profile(self) -> "ProfileView":
+        from .profile_view import ProfileView
+
         view = ProfileView(self.model)
         self._split.addWidget(view)
         self._split.setSizes([2000, 1000])
         return view
 
     @property
-    def plot(self) -> ImageView | LineView | None:
-        page = self.pages.currentWidget()
-        return page if isinstance(page, ImageView | LineView) else None
+    def plot(self) -> "ImageView | LineView | None":
+        return next((plot for plot in self._plots if plot is self.pages.currentWidget()), None)
+
+    @property
+    def _plots(self) -> "list[ImageView | LineView]":
+        return [vars(self)[name] for name in ("image", "line") if name in vars(self)]
 
     def show_node(self, view: NodeView | None) -> None:
         self.model.pixels = max(200, self.height() - 190), max(200, self.width() - 210)
@@ -141,7 +153,7 @@ class DataTab(NodeTab):
         self.legend.show_frame(None, "")
         self._plane = None
         if self.model.frame is None:
-            for plot in self.pages.findChildren(ImageView) + self.pages.findChildren(LineView):
+            for plot in self._plots:
                 plot.forget()
         if "overview" in vars(self):
             self.overview.show_group(None)
@@ -153,7 +165,7 @@ class DataTab(NodeTab):
         elif self.model.frame is None:
             self._say("")
         if slicing and slicing.mode == Mode.IMAGE and "image" not in vars(self):
-            QTimer.singleShot(1, self, lambda: self.image)  # built while the first chunks are decoded
+            QTimer.singleShot(5, self, lambda: self.image)  # once the load has started
         if slicing:
             self.controls.show_slicing(slicing)
             self._patience.start()
@@ -224,8 +236,9 @@ class DataTab(NodeTab):
 
     def _show_selection(self) -> None:
         slicing, page, element = self.model.slicing, self.pages.currentWidget(), self.workspace.element
-        if slicing and slicing.view is self.workspace.view and isinstance(page, ImageView | LineView | TableView):
-            page.show_selection(slicing.cell_of(element))
+        view = page if isinstance(page, TableView) else self.plot
+        if slicing and slicing.view is self.workspace.view and view:
+            view.show_selection(slicing.cell_of(element))
             if slicing.mode == Mode.TABLE:
                 self.legend.show_frame(None, page_remark(slicing, slicing.box(element)))
 

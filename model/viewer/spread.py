@@ -29,7 +29,9 @@ class Spread(NamedTuple):
         ends = valid.min(), valid.max()
         low, high = np.clip([float(end) for end in ends], -LARGEST_DRAWN, LARGEST_DRAWN).tolist()
         # An odd stride, so that the sample does not fall on a few columns only.
-        sample = np.sort(valid.reshape(-1)[:: valid.size // _SAMPLE | 1]).astype(np.float64).clip(low, high)
+        sample = valid.reshape(-1)[:: valid.size // _SAMPLE | 1]
+        is_narrow = sample.dtype.kind in "iu" and sample.itemsize <= 2  # numpy's stable sort is then a radix sort
+        sample = np.sort(sample, kind="stable" if is_narrow else None).astype(np.float64).clip(low, high)
         sample[0], sample[-1] = low, high
         skipped = int(len(sample) * cut / 100)
         levels = (float(sample[skipped]), float(sample[-1 - skipped]))
