@@ -21,6 +21,9 @@ _THREADED_CHUNK_BYTES = 2**14
 _BYTES_IN_FLIGHT = 2**28
 _FEWEST_BATCHED = 8
 
+# Once glibc has seen a block this large freed, it keeps freed memory. Else each chunk's buffers are fresh pages.
+np.empty(2**23, np.uint8)
+
 Allocator = Callable[[tuple[int, ...], np.dtype], np.ndarray]
 Fetch = Callable[[Index], StoredChunk | None]
 
