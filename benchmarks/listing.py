@@ -5,7 +5,6 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-import h5py
 import netCDF4
 import numpy as np
 import zarr
@@ -46,17 +45,10 @@ def variables(folder: Path, scale: int) -> None:
         with netCDF4.Dataset(path) as file:
             return [(variable.shape, variable.units) for variable in file.variables.values()]
 
-    def with_h5py() -> list[tuple]:
-        """With each dimension's name, which the others give too."""
-        with h5py.File(path) as file:
-            found = (dataset for dataset in file.values() if not dataset.is_scale)
-            return [(d.shape, d.attrs["units"].decode()) for d in found if all(axis[0].name for axis in d.dims)]
-
     for kind, name in (("NETCDF4", "netCDF-4"), ("NETCDF3_64BIT_OFFSET", "classic netCDF")):
         path, count = folder / kind, 5000 * scale
         _write_variables(path, kind, count)
         runners = {"chunkscope": partial(our_arrays, path), "netCDF4": with_netcdf4}
-        runners |= {"h5py": with_h5py} if kind == "NETCDF4" else {}
         race(
             f"List {count:,} variables, {name}",
             runners,

@@ -116,8 +116,8 @@ class ChunkGrid:
             return iter([Piece((), (), ())])
         if not all(box):
             return iter([])
-        per_axis = [self._split_axis(axis, span) for axis, span in enumerate(box)]
-        return (Piece(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis))
+        per_axis = [zip(*self._split_axis(axis, span), strict=True) for axis, span in enumerate(box)]
+        return map(Piece, *(itertools.product(*field) for field in zip(*per_axis, strict=True)))
 
     def _split_axis(self, axis: int, span: range) -> list[tuple[int, slice, slice]]:
         parts, taken = [], 0

@@ -82,7 +82,7 @@ class StridedSource(BoxSource):
         return (axis, max(1, self._longest // step)) if length > self._longest else None
 
     def _parts(self, out: np.ndarray, box: Box) -> Iterator[tuple[np.ndarray, Box]]:
-        if split := self.split(box):
+        if (split := self.split(box)) and not self._is_gathered(box, *split):
             axis, rows = split
             for at in range(0, len(box[axis]), rows):
                 part = slice(at, at + rows)
@@ -91,10 +91,24 @@ class StridedSource(BoxSource):
         else:
             yield out, box
 
+    def _is_gathered(self, box: Box, axis: int, rows: int) -> bool:
+        """Whether these are many short reads from a disk, as for a series, which one tight loop does best."""
+        first = _first_row(box, axis)
+        is_short = self.span(first)[1] * len(box[axis]) <= self._longest
+        return rows == 1 and not self.is_remote and is_short and self.split(first) is None
+
     def _read_into(self, out: np.ndarray, box: Box) -> None:
-        start, length = self.span(box)
         steps = [span.step * stride * (len(span) > 1) for span, stride in zip(box, self.strides, strict=True)]
-        data = self._file.read(start, length)
-        if len(data) < length:
-            raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {start + length:,}")
+        start, length = self.span(box)
+        starts = range(start, start + 1)
+        if split := self.split(box):
+            axis, length = split[0], self.span(_first_row(box, split[0]))[1]
+            starts, steps[axis] = range(start, start + len(box[axis]) * steps[axis], steps[axis]), length
+        data = b"".join([self._file.read(at, length) for at in starts])
+        if len(data) < length * len(starts):
+            raise DecodeFailure("file", f"it ends at byte {self._file.size:,}, before byte {starts[-1] + length:,}")
         out[...] = np.ndarray(out.shape, self._dtype, data, strides=steps)
+
+
+def _first_row(box: Box, axis: int) -> Box:
+    return (*box[:axis], box[axis][:1], *box[axis + 1 :])
