@@ -243,7 +243,7 @@ def first_element(view: NodeView) -> Index:
     if source.is_remote:
         return element
     try:
-        if source.locate(source.grid.chunk_of(element)) is None and (found := next(source.present(), None)):
+        if not source.holds(source.grid.chunk_of(element)) and (found := next(source.present(), None)):
             return tuple(span[len(span) // 2] for span in source.grid.box(found[0]))
     except (ChunkscopeError, OSError):
         pass  # the picture will show the damage

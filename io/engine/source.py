@@ -47,6 +47,9 @@ class Source(ABC):
     @abstractmethod
     def locate(self, chunk: Index) -> ChunkLocation | None: ...
 
+    def holds(self, chunk: Index) -> bool:
+        return self.locate(chunk) is not None
+
     @abstractmethod
     def present(self) -> Iterator[tuple[Index, int]]:
         """Every stored chunk, with its size in bytes. Raises CannotList where a server does not tell."""

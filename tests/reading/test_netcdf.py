@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from chunkscope.io import DamagedChunk, NotAStore, open_store
+from chunkscope.io.formats.netcdf4.sources import ChunkIndex
 from support import VALUES, foreign_store, netcdf4_with_every_type, read
 
 
@@ -93,3 +94,25 @@ def test_a_chunk_whose_filter_was_skipped(tmp_path):
         dataset = file.create_dataset("v", (4,), "<i2", chunks=(4,), compression="gzip")
         dataset.id.write_direct_chunk((0,), np.arange(4, dtype="<i2").tobytes(), filter_mask=1)
     assert list(read(tmp_path / "a.h5", "v")) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_long_chunk_index_is_not_listed_for_a_few_chunks_nor_trusted_past_a_cut(tmp_path, monkeypatch, is_cut):
+    values, path = np.arange(1, 1 + 3000 * 400, dtype="i4").reshape(3000, 400), tmp_path / "a.nc"
+    with netCDF4.Dataset(path, "w") as file:
+        names = [file.createDimension(name, size) for name, size in zip("yx", values.shape, strict=True)]
+        file.createVariable("v", "i4", names, chunksizes=(1, 400), fill_value=-1)[1:] = values[1:]
+    values[0] = -1
+    if is_cut:
+        path.write_bytes(path.read_bytes()[:-800])
+    listed, plain = [], ChunkIndex._list
+    monkeypatch.setattr(ChunkIndex, "_list", lambda index, limit=None: listed.append(limit) or plain(index, limit))
+    with open_store(path) as store:
+        np.testing.assert_array_equal(store["v"][:20], values[:20])
+        if is_cut:
+            with pytest.raises(DamagedChunk):
+                store["v"][-1]
+        else:
+            assert None not in listed
+            np.testing.assert_array_equal(store["v"][...], values)
+            assert len(list(store["v"].source.present())) == 2999

@@ -28,6 +28,8 @@ from .filters import BUILT_IN
 from .hdf5 import HDF5_ERRORS, as_text, h5
 
 Entry = tuple[int | None, int, int]  # byte offset, size, filter mask
+# Searching a long index for a chunk costs about as much as listing this many of its entries.
+_LONG_INDEX, _ENTRIES_PER_SEARCH = 1024, 32
 _NEVER_WRITTEN = re.compile("storage is not (allocated|initialized)|address isn't defined")
 
 
@@ -67,7 +69,7 @@ def _is_plain(kind: Any) -> bool:
 
 
 class ChunkIndex:
-    """A chunked dataset's index. A local one is read once; a remote one only as far as it is needed."""
+    """A chunked dataset's index. A local one is read once; a remote one, or a long one at first, only as needed."""
 
     def __init__(self, dataset: Any, paged: PagedFile | None = None) -> None:
         self._dataset, self._run = dataset, paged.run if paged else operator.call
@@ -80,6 +82,10 @@ class ChunkIndex:
         # HDF5 misreports positions in its newest index when the one unlimited axis is not the first.
         self._misreported = len(growable) == 1 and growable[0] > 0
         self.has_offsets = not self._misreported and dataset.file.userblock_size == 0
+        # Past the end of a cut file, HDF5 would be given zeros.
+        is_whole = paged is not None and dataset.file.id.get_filesize() <= paged.size
+        is_long = is_whole and self.has_offsets and not self._remote and self._grid.count > _LONG_INDEX
+        self._searches_left = self._grid.count // _ENTRIES_PER_SEARCH if is_long else 0
 
     def knows(self, chunk: Index) -> bool:
         """Whether its entry can be had without reading the chunk."""
@@ -93,6 +99,9 @@ class ChunkIndex:
     def fetch(self, chunk: Index, file: RangeFile) -> StoredChunk | None:
         """Straight from the file, where its place is known."""
         if not self.knows(chunk):
+            return self.read(chunk)
+        if self._searches_left > 0 and self._entries is None:
+            self._searches_left -= 1
             return self.read(chunk)
         entry = self.entry(chunk)
         if entry is None:
@@ -131,8 +140,8 @@ class ChunkIndex:
 
     def listed(self) -> Iterator[tuple[Index, Entry]]:
         first = {}
-        if self._remote and self._entries is None and not self._misreported:
-            for limit in (1, REMOTE_GLANCE):
+        if (self._remote or self._searches_left > 0) and self._entries is None and not self._misreported:
+            for limit in (1, REMOTE_GLANCE) if self._remote else (1,):
                 with _as_damage():
                     found = self._list(limit)
                 self._seen |= found
@@ -199,6 +208,10 @@ class IndexedSource(ChunkSource):
 
     def fetch(self, chunk: Index) -> StoredChunk | None:
         return self._index.fetch(chunk, self._file)
+
+    def holds(self, chunk: Index) -> bool:
+        """Without listing a long index."""
+        return self.fetch(chunk) is not None
 
     def locate(self, chunk: Index) -> ChunkLocation | None:
         entry = self._index.entry(chunk)
