@@ -12,6 +12,7 @@ from ..model.text import one_line
 from ..model.workspace import Workspace
 from . import comparing, conversion, data, dimensions, encoding, layout, problems, teaching, theme
 from .attributes.panel import AttributePanel
+from .button_menu import ButtonMenu
 from .changes_panel import ChangesPanel
 from .dialogs import Role, ask
 from .jobs_panel import JobIndicator, JobsPanel
@@ -69,6 +70,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.pages)
         for feature in (data, problems, conversion, comparing, encoding, layout, dimensions, teaching):
             feature.install(self)
+        menus.tools.addMenu(ButtonMenu("Buttons &on This Page", [self.nodes, self.panels], self))
         self.nodes.tabs.setCurrentIndex(0)
         self.arrangement = WindowLayout(self, self._docks, self.panels, remember_layout)
         self._fill_view_menu()

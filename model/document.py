@@ -135,7 +135,7 @@ class Document(QObject):
         with self.busy():
             reverted = await self.jobs.run(f"Revert {self.name}", lambda _: self.store.history.revert())
             await self._reopen(())
-        return f"Reverted the save of {reverted.time}."
+        return f"Reverted the save of {reverted.when}."
 
     async def reload(self, like: Store | None = None) -> None:
         """Read the store again, and lay the staged changes over what is there now.
@@ -150,7 +150,7 @@ class Document(QObject):
 
         def describe() -> tuple[list[str], int]:
             history = self.store.history
-            lines = [f"{s.time}  ({byte_size(s.size)})  {'; '.join(s.summary)}" for s in reversed(history.saves())]
+            lines = [f"{s.when}  ({byte_size(s.size)})  {'; '.join(s.summary)}" for s in reversed(history.saves())]
             return lines, history.size
 
         return await off_thread(describe)

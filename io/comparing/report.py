@@ -72,7 +72,7 @@ def _value_lines(values: ValueComparison, is_aligned: bool) -> list[Line]:
     missing = (("A only", values.missing_in_a), ("B only", values.missing_in_b), ("both", values.missing_in_both))
     for side, count in missing:
         if count:
-            remark = f"{counted(count, 'element')} never written, compared as the fill value"
+            remark = f"{counted(count, 'element')} in missing chunks, compared as the fill value"
             lines.append(
                 Line(f"missing in {side}", Verdict.IDENTICAL if side == "both" else Verdict.EQUIVALENT, remark)
             )

@@ -172,7 +172,7 @@ def plan_conversion(
     if crosses_n5 and not request.transpose and any(array.ndim > 1 for array in arrays):
         notes.append(
             "The axes keep their order. N5 tools list x first, and Python tools such as z5py and napari list it "
-            "last, so you may want --transpose reverse."
+            "last, so you may want to reverse them (--transpose reverse, or Transpose in the dialog)."
         )
     return Conversion(node, target, factory, nodes, notes, request, None if factory.is_one_file else scheduler)
 

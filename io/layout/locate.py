@@ -143,7 +143,7 @@ def described(layout: Layout, found: Location) -> list[tuple[str, str]]:
         at = ", not as one range of the file" if found.offset is None else f" at offset {found.offset:,}"
         steps.append(("stored", counted(found.length, "byte") + at))
     if found.state != "present":
-        steps.append((found.state, found.problem or f"this {layout.unit} was never written"))
+        steps.append((found.state, found.problem or f"this {layout.unit} was never written, or has been lost"))
     elif found.element_offset is not None:
         in_file = "" if found.file_offset is None else f", {found.file_offset:,} of the file"
         shown = f"{found.bytes} " if found.bytes else ""

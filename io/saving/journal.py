@@ -26,6 +26,11 @@ class Save:
     watched: dict[str, str]
     """For each array whose encoding changed, a digest of the chunks that the steps do not move."""
 
+    @property
+    def when(self) -> str:
+        """The time to the minute, by the clock where the save was made."""
+        return self.time[:16].replace("T", " ")
+
     @classmethod
     def load(cls, location: Path, folder: Path) -> "Save":
         try:

@@ -175,7 +175,7 @@ def statistics_rows(found: Statistics, array: Array, decoded: bool) -> list[tupl
 
     rows = [("Elements", f"{found.total:,}"), ("Values", share(found.count))]
     rows += [("Masked or not finite", share(found.masked))]
-    rows += [("Never written", f"{share(found.missing)}, counted as the fill value")] if found.missing else []
+    rows += [("In missing chunks", f"{share(found.missing)}, counted as the fill value")] if found.missing else []
     rows += [("Damaged", f"{share(found.damaged)}, left out")] if found.damaged else []
     for name, extreme in (("Smallest", found.smallest), ("Largest", found.largest)):
         rows += [(name, f"{value_text(extreme[0], meaning)}{units} at {list(extreme[1])}")] if extreme else []

@@ -32,6 +32,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from chunkscope.gui.button_menu import ButtonMenu
 from chunkscope.gui.layout.chunk_map import ChunkMap
 from chunkscope.gui.problems.panel import ProblemsPanel
 
@@ -157,3 +158,18 @@ def test_thin_chunks_get_fewer_lines_and_the_keyboard_zooms_in_on_them(app, tmp_
     assert drawing.line_step(rows, True) == 1 and drawing.shown.top() < 1000 < drawing.shown.bottom()
     app.qtbot.keyClicks(drawing, "0")
     assert drawing.shown.height() == 2000
+
+
+def test_the_buttons_of_a_page_have_menu_entries(app, samples):
+    app.open(samples / "climate.zarr", "sst")
+    tab = app.tab("layout")
+    tab.arrange({"page": "cost"})
+    app.settle()
+    menu = app.window.findChild(ButtonMenu)
+    menu.aboutToShow.emit()
+    entries = {action.text(): action for action in menu.actions()}
+    assert "Suggest" in entries and "Stage" not in entries
+    entries["Re-encode…"].trigger()
+    app.settle()
+    menu.aboutToShow.emit()
+    assert "Stage" in [action.text() for action in menu.actions()]
