@@ -33,7 +33,7 @@ class Row(NamedTuple):
     def of(cls, node: Node) -> "Row":
         shape, *others = columns(node)
         title = node.factory.title.replace("netCDF classic ", "").strip("()")
-        shape = shape if node.path else f"{shape}  {title}".strip() if isinstance(node, Array) else title
+        shape = shape if node.path or isinstance(node, Array) else title
         return cls(
             node.path,
             isinstance(node, Group) or bool(node.record.problem and node.children()),

@@ -64,7 +64,7 @@ class LabelledAxis(pg.AxisItem):
             room = (high - low) / size * (max(60, 8 * widest + 30) if self.orientation == "bottom" else 40)
             self._ticks = self._coordinate_ticks(axis, low, high, room) or self._cell_ticks(axis, low, high, room)
         else:
-            room = (high - low) / size * (60 if self.orientation == "bottom" else 40)
+            room = (high - low) / size * (60 if self.orientation == "bottom" else min(40, max(16, size / 5)))
             self._ticks = _log_ticks(low, high, room) if self._is_log else self._number_ticks(low, high, room)
         return [(room, list(self._ticks))]
 
