@@ -76,7 +76,10 @@ class Store:
         members = self._shared.children.get(paths.parent(path := paths.normalise(path)))
         if isinstance(self.location, Url) and path and members is not None and path not in members:
             return None
-        return self[path] if path in self else None  # noqa: SIM401 - this is get
+        try:
+            return self[path]
+        except NodeNotFound:
+            return None
 
     def array(self, path: str) -> Array:
         node = self[path]

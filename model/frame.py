@@ -138,13 +138,16 @@ class Frame:
     @property
     def quantity(self) -> str:
         """What the numbers are, for an axis."""
-        slicing, meaning = self.cells.slicing, self.cells.slicing.array.meaning
+        slicing = self.cells.slicing
         name = f"{slicing.array.name} {slicing.components[slicing.component].name}".strip() or "value"
-        if self.derived:
-            return self.derived
+        return self.derived or (f"{name} ({self.units})" if self.units else name)
+
+    @property
+    def units(self) -> str:
+        slicing, meaning = self.cells.slicing, self.cells.slicing.array.meaning
         if not slicing.decoded and meaning.changes_values:
-            return f"{name} (stored)"
-        return f"{name} ({meaning.units})" if meaning.units and not meaning.clock else name
+            return "stored"
+        return "" if meaning.clock else meaning.units
 
     @cached_property
     def stored_outlier(self) -> str | None:

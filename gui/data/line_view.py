@@ -15,8 +15,9 @@ _MOST_BOLD_POINTS = 2000
 
 
 class LineView(CellPlot):
-    def __init__(self) -> None:
+    def __init__(self, is_low: bool = False) -> None:
         super().__init__()
+        self.is_low = is_low
         self.setAccessibleName("Line plot")
         self.frame: Frame | None = None
         self._gaps = _Gaps(self)
@@ -33,7 +34,9 @@ class LineView(CellPlot):
         assert slicing.x is not None
         span, axis = frame.cells.box[slicing.x], slicing.view.axes[slicing.x]
         self.across.show_dimension(axis, span, self.true_spacing)
-        self.upward.show_numbers(frame.quantity, frame.number_text, frame.look.is_log)
+        # A low plot has room only for the units.
+        title = frame.units if self.is_low else frame.quantity
+        self.upward.show_numbers(title, frame.number_text, frame.look.is_log)
         places = self.across.ruler.place(np.arange(span.start, span.stop, dtype=float))
         known = np.pad(np.isfinite(numbers), 1)
         few = len(numbers) <= _MOST_MARKED_POINTS

@@ -12,7 +12,7 @@ class ProfileView(QWidget):
     def __init__(self, model: DataModel) -> None:
         super().__init__()
         self._model, self._profile = model, model.profile
-        self.along, self.remark, self.line = QComboBox(), ElidedLabel(), LineView()
+        self.along, self.remark, self.line = QComboBox(), ElidedLabel(), LineView(is_low=True)
         self.along.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         described(self.along, "Profile along", "The dimension that the profile runs along")
         self.along.activated.connect(lambda axis: self._profile.show(True, axis))
