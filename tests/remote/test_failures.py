@@ -169,7 +169,11 @@ def test_waiting_for_a_server_can_be_given_up(web, ending):
 def test_the_program_ends_while_a_server_is_silent(web, tmp_path, command):
     web.fail("", "stall")
     words = [sys.executable, "-m", "chunkscope.cli", command, f"{web.url}/a.zarr", "--timeout", "600"]
-    with subprocess.Popen(words, env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}) as program:
+    # A test run in the background ignores SIGINT, and the program would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    program = subprocess.Popen(words, env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)})
+    signal.signal(signal.SIGINT, before)
+    with program:
         try:
             assert web.stalled.wait(60)
             program.send_signal(signal.SIGINT)
