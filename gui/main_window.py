@@ -22,7 +22,7 @@ from .panels import Panels
 from .start_page import StartPage
 from .store_commands import StoreCommands
 from .tree_panel import TreePanel
-from .widgets import ElidedLabel, focus_inside
+from .widgets import TickerLabel, focus_inside
 from .window_layout import WindowLayout
 
 Area = Qt.DockWidgetArea
@@ -38,7 +38,7 @@ class MainWindow(QMainWindow):
         self._may_close = False
         self.workspace = workspace = Workspace(self)
         self.tree, self.selection = StoreTree(workspace, self), NodeSelection(workspace, self)
-        self.readout, self.job_indicator = ElidedLabel(), JobIndicator(workspace.jobs)
+        self.readout, self.job_indicator = TickerLabel(), JobIndicator(workspace.jobs)
         self.statusBar().addWidget(self.readout, 1)
         self.statusBar().addPermanentWidget(self.job_indicator)
         self.commands = StoreCommands(self, workspace, self.say)

@@ -62,6 +62,18 @@ class ElidedLabel(PlainLabel):
             painter.drawText(self.rect(), self.alignment(), text)
 
 
+class TickerLabel(ElidedLabel):
+    """For text that changes with every frame. QLabel would have the whole window laid out anew each time."""
+
+    def text(self) -> str:
+        return self.accessibleName()
+
+    def setText(self, text: str) -> None:
+        self.setAccessibleName(one_line(text, 5000))
+        self.setToolTip(tooltip(text) if text else "")
+        self.update()
+
+
 class Notice(PlainLabel):
     """A message in place, hidden while there is none."""
 

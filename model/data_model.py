@@ -177,6 +177,7 @@ class DataModel(QObject):
         if self.is_loading:
             self._loader.stop()
         self._loader.prefetch(())
+        self._loader.prepare(None)
         self.profile.rest()
 
     @property
@@ -246,12 +247,24 @@ class DataModel(QObject):
             self._last_whole = loaded
         self.frame_changed.emit()
         if loaded and slicing and not self.is_loading:
-            self._loader.prefetch(self._ahead(loaded.patch))
+            ahead = self._ahead(loaded.patch)
+            self._loader.prepare(self._next_slice(slicing, loaded) if ahead else None)
+            self._loader.prefetch(ahead)
             self.point_at(None)
             budget = self.workspace.cache.budget
             has_pyramid = slicing.mode == Mode.IMAGE and len(slicing.view.tiers) > 1 and self.uses_pyramid
             if has_pyramid and (patch := overview_patch(slicing, self._element, loaded.patch.channels, budget)):
                 self._overview.load(Request(patch, loaded.look, {}))
+
+    def _next_slice(self, slicing: Slicing, loaded: Loaded) -> Request | None:
+        if self._motion is None or self.viewport is None or loaded.patch.is_remote:
+            return None
+        (axis, direction), element, budget = self._motion, list(self._element), self.workspace.cache.budget
+        element[axis] = (element[axis] + direction) % slicing.shape[axis]
+        patch = plan_picture(
+            slicing, tuple(element), self.viewport, loaded.patch.channels, budget, not self.uses_pyramid
+        )
+        return Request(patch, self.colouring.look, dict(self.colouring.fixed))
 
     def _ahead(self, patch: Patch) -> list[Patch]:
         """The chunks that the slider is heading for, as far as they fit beside those on show."""

@@ -32,6 +32,7 @@ class Canvas:
     def fill(self, progress: Progress) -> None:
         slicing = self.patch.slicing
         shape = [1 if axis is None else len(self.patch.box[axis]) for axis in (slicing.y, slicing.x)]
+        self.arrived.clear()
         self._sheets = {
             channel: Tile(np.zeros(shape, slicing.array.dtype), np.zeros(shape, np.uint8), [])
             for channel in self.patch.channels

@@ -1,5 +1,6 @@
 """Keeps frames of the patch that is wanted coming, and hands over parts of one that takes long."""
 
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -37,6 +38,22 @@ class Loaded(NamedTuple):
     is_whole: bool
 
 
+class _Job:
+    """One request's frames, made once by whoever asks first."""
+
+    def __init__(self, request: Request, cache: ChunkCache) -> None:
+        self.request, self.canvas = request, Canvas(request.patch, cache, request.keeps_chunks)
+        self._loaded: Loaded | None = None
+        self._lock = threading.Lock()
+
+    def run(self, progress: Progress) -> Loaded:
+        with self._lock:
+            if self._loaded is None:
+                self.canvas.fill(progress)
+                self._loaded = _loaded(self.request, self.canvas, True)
+            return self._loaded
+
+
 class PatchLoader(QObject):
     arrived = Signal()
 
@@ -48,6 +65,8 @@ class PatchLoader(QObject):
         self._cache = cache
         self._running: tuple[Request, Canvas] | None = None
         self._loads, self._glimpses, self._prefetches = Latest(), Latest(), Latest()
+        self._preparing = Latest()
+        self._prepared: _Job | None = None
         self._prefetched: Sequence[Patch] = ()
         self._next_glimpse, self._glimpsed = 0.0, 0
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
@@ -76,9 +95,17 @@ class PatchLoader(QObject):
             if patches:  # what fails here is reported when it is looked at
                 self._prefetches.request(lambda progress: prefetch(patches, cache, progress), id, id)
 
+    def prepare(self, request: Request | None) -> None:
+        """Make the frames that will probably be wanted next, while the present ones are painted."""
+        self._preparing.cancel()
+        self._prepared = request and _Job(request, self._cache)
+        if self._prepared:
+            self._preparing.request(self._prepared.run, id, id)
+
     def stop(self, forget: bool = False) -> None:
         self._rest()
         self.prefetch(())
+        self.prepare(None)
         self.wanted, self.error = None, None
         self.loaded = None if forget else self.loaded
 
@@ -92,15 +119,12 @@ class PatchLoader(QObject):
         request = self.wanted
         assert request
         self._rest()
-        canvas = Canvas(request.patch, self._cache, request.keeps_chunks)
-        self._running, self._glimpsed = (request, canvas), 0
+        if (job := self._prepared) is None or job.request != request:
+            self.prepare(None)
+            job = _Job(request, self._cache)
+        self._running, self._glimpsed, self._prepared = (request, job.canvas), 0, None
         self._next_glimpse = time.monotonic() + _FIRST_GLIMPSE_SECONDS
-
-        def load(progress: Progress) -> Loaded:
-            canvas.fill(progress)
-            return _loaded(request, canvas, True)
-
-        self._loads.request(load, lambda loaded: self._finish(loaded, None), lambda why: self._finish(None, why))
+        self._loads.request(job.run, lambda loaded: self._finish(loaded, None), lambda why: self._finish(None, why))
         self._ticker.start()
 
     def _finish(self, loaded: Loaded | None, error: str | None) -> None:
