@@ -37,7 +37,8 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], workers: int
             with crew.lock:
                 crew.add_waiter()
             for waiter in crew.waiters:
-                waiter.join()
+                while waiter.is_alive():
+                    waiter.join(0.2)  # a Ctrl+C that lands on another thread does not end an untimed wait
         except KeyboardInterrupt as interrupt:
             crew.failures.insert(0, interrupt)
     else:
